@@ -1,0 +1,1 @@
+"""Prefect flows and deployments: submit and wait, no arithmetic."""

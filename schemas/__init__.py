@@ -1,0 +1,1 @@
+"""Settings and stored records, validated by pydantic."""

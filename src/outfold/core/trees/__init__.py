@@ -1,0 +1,1 @@
+"""One CART grower, and the pools of trees made with it."""

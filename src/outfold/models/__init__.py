@@ -1,0 +1,1 @@
+"""Complete base pipelines: preprocessing, tuning and estimator."""

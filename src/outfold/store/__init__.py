@@ -1,0 +1,1 @@
+"""What Outfold keeps on disk: finished fits and run folders."""

@@ -1,0 +1,1 @@
+"""Users' files in, typed tables out, and predictions back to files."""
