@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 Task = Literal["regression", "classification"]
 
@@ -26,6 +26,18 @@ class FileSettings(Settings):
         None, ge=0, title="Header row", description="The line that holds the column names; 0 if none does."
     )
     sheet: str | None = Field(None, title="Sheet", description="The sheet to read from an Excel workbook.")
+    encoding: str | None = Field(
+        None, title="Text encoding", description="Such as cp1251, if not UTF-8, UTF-16 or Windows-1252."
+    )
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "a".encode(name or "utf-8")
+        except LookupError:
+            raise ValueError(f"{name!r} is not a text encoding. Try utf-8, cp1252 or shift_jis") from None
+        return name
 
 
 class TableSettings(FileSettings):
@@ -36,6 +48,11 @@ class TableSettings(FileSettings):
     drop: list[str] = Field([], title="Columns to leave out", description="Never used as features.")
     keep: list[str] = Field(
         [], title="Columns to keep", description="Used as features even if they look like identifiers."
+    )
+    categories: list[str] = Field(
+        [],
+        title="Category columns",
+        description="Read as categories even if they look like numbers or dates.",
     )
     group: str | None = Field(
         None, title="Group column", description="Rows that share a value stay on one side of every split."

@@ -1,0 +1,114 @@
+"""Cells as text: what counts as blank, and how a message points at one.
+
+Throughout this package a column's index holds its rows' positions among the data rows, from 0.
+"""
+
+import unicodedata
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from outfold.core.arrays import AnyArray, BoolArray, IntArray
+from outfold.errors import cell
+from outfold.tables.names import shortened
+
+Column: TypeAlias = "pd.Series[Any]"
+
+_SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
+BLANKS = frozenset({"", "?", "NA", "N/A", "n/a", "NaN", "nan", "NaT", "NULL", "null", "<NA>", "\\N"}).union(
+    _SPREADSHEET_ERRORS
+)
+# Among numbers or dates these mean a blank, in any case. Among words they are words like any other.
+_PLACEHOLDERS = ["none", "na", "n/a", "n.a.", "nan", "null", "missing", "unknown", "-", "--", "–", "—", "."]
+
+
+class Distinct(NamedTuple):
+    """A column as its distinct tidy texts, and each row's position among them; -1 is a blank."""
+
+    codes: IntArray
+    texts: Column
+
+    def spread(self, values: AnyArray, blank: object) -> AnyArray:
+        """Turn one value a distinct text into one value a row."""
+        return np.append(values, np.array([blank], dtype=values.dtype))[self.codes]
+
+    def renamed(self, texts: Column) -> "Distinct":
+        """Replace the texts one for one, merging those that become equal or blank."""
+        codes, merged = pd.factorize(texts)
+        return Distinct(self.spread(codes, -1), pd.Series(merged, dtype="str"))
+
+    def without_placeholders(self) -> "Distinct":
+        placeholders = self.texts.str.lower().isin(_PLACEHOLDERS)
+        return self.renamed(self.texts.mask(placeholders)) if placeholders.any() else self
+
+    def counts(self) -> IntArray:
+        return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
+
+    def column(self, like: Column) -> Column:
+        return pd.Series(self.texts.array.take(self.codes, allow_fill=True), index=like.index, name=like.name)
+
+
+def tidy_text(value: object) -> str:
+    """Spell a value one way: 3.0 as 3, accents composed, spaces single and none at the ends."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return " ".join(unicodedata.normalize("NFC", str(value)).replace("\0", "").split())
+
+
+def distinct(column: Column) -> Distinct:
+    if column.dtype == object:
+        column = column.map(tidy_text, na_action="ignore").astype("str")
+    elif isinstance(column.dtype, pd.ArrowDtype):
+        return distinct(column.astype(object))
+    codes, values = pd.factorize(column)
+    if isinstance(values.dtype, pd.StringDtype):
+        found = texts = pd.Series(values, dtype="str")
+        # Most text is tidy already, and a million identifiers should not pass through Python.
+        untidy = found.str.contains(r"[^ -~]|^ | $|  ")
+        if untidy.any():
+            texts = found.mask(untidy, found[untidy].map(tidy_text))
+        elif not found.isin(BLANKS).any():
+            return Distinct(codes, found)
+    else:
+        texts = pd.Series([tidy_text(value) for value in values], dtype="str")
+    return Distinct(codes, texts).renamed(texts.mask(texts.isin(BLANKS)))
+
+
+def native(column: Column) -> Column:
+    """Give a column of Python objects or pandas categories the type of its values, if they share one."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.astype(object)
+    if column.dtype != object:
+        return column
+    held = pd.api.types.infer_dtype(column.dropna())
+    if held == "string":
+        return column.astype("str")
+    if held == "boolean":
+        return column.astype("boolean")
+    if held in ("integer", "floating", "mixed-integer-float", "decimal"):
+        numbers = column.infer_objects()
+        return column.where(column.notna(), np.nan).astype(float) if numbers.dtype == object else numbers
+    return column
+
+
+def is_text(column: Column) -> bool:
+    return column.dtype == object or isinstance(column.dtype, pd.StringDtype)
+
+
+def rows_named(column: Column, where: BoolArray) -> str:
+    """Name rows as a user counts them: from 1, below the header."""
+    rows = column.index[where]
+    named = shortened([str(row + 1) for row in rows[:5]])
+    more = f" and {len(rows) - 5:,} more" if len(rows) > 5 else ""
+    return f"data row{'s' * (len(rows) > 1)} {named}{more}"
+
+
+def culprit(column: Column, where: BoolArray) -> str:
+    """Begin a message with the first cell that `where` marks."""
+    first = int(np.argmax(where))
+    others = int(where.sum()) - 1
+    more = f" (and {others:,} more such cell{'s' * (others > 1)})" if others else ""
+    return (
+        f"Column {column.name!r} holds {cell(column.iloc[first])} in data row {column.index[first] + 1}{more}"
+    )

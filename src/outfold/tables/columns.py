@@ -1,0 +1,107 @@
+"""One column's type: found once from its cells, then applied and never guessed again."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from outfold.errors import InputError
+from outfold.tables.categories import merge_cases
+from outfold.tables.cells import Column, culprit, distinct, is_text, native
+from outfold.tables.dates import look_like_dates, parse_dates
+from outfold.tables.dialect import NUMBER, Dialect, Spelling, bare_numbers
+from outfold.tables.numbers import Parsed, all_whole, has_leading_zeros, parse_numbers
+
+Kind = Literal["number", "category", "date"]
+
+_SAMPLE_ROWS = 1000
+# A scale such as 1, 2, 3, 4+ is a category. With more values than this, the words are the mistake.
+_MOST_STEPS = 12
+_NEARLY_ALL = 0.9
+
+
+class Typed(NamedTuple):
+    """`values` are float64, text or timestamps."""
+
+    kind: Kind
+    values: Column
+    spelling: Spelling | None = None
+    doubt: str = ""
+    """For a category that is mostly numbers or dates: the cell that kept it from being read so."""
+    spoiled: bool = False
+    """Whether that cell is more likely a mistake than a level."""
+    merged_cases: bool = False
+
+
+def infer(column: Column, dialect: Dialect) -> Typed:
+    """Find a column's type from all of its cells."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return as_category(column)
+    column = native(column)
+    kind = _likely_kind(column)
+    if kind == "category":
+        return as_category(column)
+    parsed = _parse(column, kind, dialect, None)
+    if parsed.failed.any():
+        read = parsed.values[~np.isnan(parsed.values)]
+        nearly_all = parsed.failed.sum() <= max(1, (1 - _NEARLY_ALL) * len(read))
+        return as_category(column)._replace(
+            doubt=_complaint(column, kind, parsed),
+            spoiled=bool(nearly_all)
+            and (kind == "date" or not all_whole(read) or len(set(read)) > _MOST_STEPS),
+        )
+    if kind == "number" and all_whole(parsed.values) and has_leading_zeros(column):
+        return as_category(column)
+    return Typed(kind, pd.Series(parsed.values, column.index, name=column.name, copy=False), parsed.spelling)
+
+
+def infer_feature(column: Column, dialect: Dialect) -> Typed:
+    """Like `infer`, but one mistyped cell may not turn a column of numbers into categories."""
+    typed = infer(column, dialect)
+    if typed.spoiled:
+        raise InputError(
+            f"{typed.doubt} like the rest. Correct it, or name the column in --categories or in --drop."
+        )
+    return typed
+
+
+def as_category(column: Column) -> Typed:
+    cells = distinct(column)
+    merged = merge_cases(cells)
+    return Typed("category", merged.column(column), merged_cases=len(merged.texts) < len(cells.texts))
+
+
+def convert(column: Column, kind: Kind, dialect: Dialect, known: Spelling | None = None) -> Column:
+    """Read a column that must hold numbers, or dates."""
+    parsed = _parse(native(column), kind, dialect, known)
+    if parsed.failed.any():
+        raise InputError(f"{_complaint(column, kind, parsed)}. Correct the cell or leave it blank.")
+    return pd.Series(parsed.values, column.index, name=column.name, copy=False)
+
+
+def _parse(column: Column, kind: Kind, dialect: Dialect, known: Spelling | None) -> Parsed:
+    return (parse_dates if kind == "date" else parse_numbers)(column, dialect, known)
+
+
+def _complaint(column: Column, kind: Kind, parsed: Parsed) -> str:
+    order = f"{parsed.spelling.reading} " if kind == "date" and parsed.spelling else ""
+    return f"{culprit(column, parsed.failed)}, which is not a {order}{kind}"
+
+
+def _likely_kind(column: Column) -> Kind:
+    """Judge by most cells of a sample. Parsing then checks every cell."""
+    if column.dtype.kind == "M" or isinstance(column.dtype, pd.PeriodDtype):
+        return "date"
+    if not is_text(column):
+        return "number" if column.dtype.kind in "iufm" else "category"
+    sample = column.iloc[np.linspace(0, len(column) - 1, min(len(column), _SAMPLE_ROWS), dtype=int)]
+    cells = distinct(sample).without_placeholders()
+    if len(cells.texts) < 3:
+        cells = distinct(column).without_placeholders()
+    if cells.texts.empty:
+        return "category" if len(distinct(column).texts) else "number"
+    counts = cells.counts()
+    numeric = bare_numbers(cells.texts).str.fullmatch(f"(?:{NUMBER['point']}|{NUMBER['comma']})")
+    if 2 * counts[numeric].sum() > counts.sum():
+        return "number"
+    return "date" if 2 * counts[look_like_dates(cells.texts)].sum() > counts.sum() else "category"

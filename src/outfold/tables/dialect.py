@@ -1,0 +1,97 @@
+"""What a table shows of its decimal mark and of the order of day and month."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import pandas as pd
+
+from outfold.schemas.table import FileSettings
+from outfold.tables.cells import Column, distinct, is_text
+
+_DIGITS = {
+    "point": r"(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?|\.\d+",
+    "comma": r"(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?|,\d+",
+}
+NUMBER = {mark: rf"[-+]?(?:{digits})(?:[eE][-+]?\d+)?" for mark, digits in _DIGITS.items()}
+EITHER_MARK = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+DAY_AND_MONTH = r"(?:\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d|\d\d?[-/.] ?\d\d?[-/.] ?\d{4})"
+_ABOVE_TWELVE = r"(?:1[3-9]|2\d|3[01])"
+_SURVEYED_ROWS = 2000
+
+Judge = Callable[[Column], str | None]
+
+
+class Spelling(NamedTuple):
+    """How a training column was written, and how it was read. Text that looks alike is read alike."""
+
+    pattern: str
+    reading: str
+
+    def reading_of(self, texts: Column) -> str | None:
+        return self.reading if texts.str.fullmatch(self.pattern).all() else None
+
+
+def bare_numbers(texts: Column) -> Column:
+    """Remove what surrounds a number: currency and percent signs, accountants' brackets, digit grouping."""
+    dressed = texts.str.contains(r"[^0-9.,eE+-]") & texts.str.contains(r"[0-9０-９]")
+    if not dressed.any():
+        return texts
+    bare = texts[dressed].str.replace("−", "-").str.normalize("NFKC")
+    bare = bare.str.replace(r" ?[$€£¥₹] ?| ?%$", "", regex=True).str.replace(
+        r"^\((.*)\)$", r"-\1", regex=True
+    )
+    grouped = bare.str.fullmatch(r"[-+]?[1-9]\d{0,2}(?:[ '’]\d{3})+(?:[.,]\d*)?")
+    return texts.mask(dressed, bare.mask(grouped, bare.str.replace("[ '’]", "", regex=True)))
+
+
+def shown_decimal(bare: Column) -> str | None:
+    """Return the mark under which more of the texts are numbers, if there is one."""
+    point, comma = (int(bare.str.fullmatch(NUMBER[mark]).sum()) for mark in ("point", "comma"))
+    if point == comma or 2 * max(point, comma) <= len(bare):
+        return None
+    return "point" if point > comma else "comma"
+
+
+def _decimal_of(column: Column) -> str | None:
+    sample = column.iloc[:: 1 + len(column) // _SURVEYED_ROWS]
+    return shown_decimal(bare_numbers(distinct(sample).without_placeholders().texts))
+
+
+def _date_order_of(column: Column) -> str | None:
+    dates = column[column.astype("str").str.match(rf"\s*{DAY_AND_MONTH}\b")].astype("str")
+    if 2 * len(dates) <= column.count():
+        return None
+    day_first = dates.str.match(rf"\s*{_ABOVE_TWELVE}\D").sum()
+    month_first = dates.str.match(rf"\s*\d+\D+{_ABOVE_TWELVE}\D").sum()
+    return None if not day_first + month_first else "day-first" if day_first >= month_first else "month-first"
+
+
+@dataclass
+class Dialect:
+    """Answers from the settings, else from the column, else from the other columns; None if nothing tells.
+
+    `chunks` walks the whole table, and is called only for a column that leaves a doubt.
+    """
+
+    chunks: Callable[[], Iterable[pd.DataFrame]]
+    settings: FileSettings = field(default_factory=FileSettings)
+    semicolons: bool = False
+    """Semicolons go with decimal commas often enough that 1.234 may be a thousand and more."""
+    _answers: dict[tuple[Judge, object], str | None] = field(default_factory=dict)
+
+    def decimal(self, name: object) -> str | None:
+        return self.settings.decimal or self._shown(_decimal_of, name) or self._shown(_decimal_of, None)
+
+    def date_order(self, name: object) -> str | None:
+        return self.settings.dates or self._shown(_date_order_of, name) or self._shown(_date_order_of, None)
+
+    def _shown(self, judge: Judge, name: object) -> str | None:
+        if (judge, name) not in self._answers:
+            shown: set[str | None] = set()
+            for chunk in self.chunks():
+                columns = (column for key, column in chunk.items() if name in (None, key) and is_text(column))
+                if shown := {judge(column) for column in columns} - {None}:
+                    break
+            self._answers[judge, name] = shown.pop() if len(shown) == 1 else None
+        return self._answers[judge, name]
