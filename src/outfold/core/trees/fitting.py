@@ -1,0 +1,218 @@
+"""Fit trees to samples of a table: grow, prune if asked, and store compactly."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from outfold.core.arrays import AnyArray, FloatArray, IntArray
+from outfold.core.trees.compiled import inlined, kernel, routine
+from outfold.core.trees.ensemble import Tree, Trees
+from outfold.core.trees.grower import OUT_OF_ROOM, grow
+from outfold.core.trees.nodes import LEAF, LEVEL_LIST, MIXED_LEAF, kind_of
+from outfold.core.trees.pruning import (
+    Pruning,
+    add_row_losses,
+    add_tree_losses,
+    choose_penalty,
+    find_strengths,
+    list_penalties,
+    new_pruning,
+)
+from outfold.core.trees.summary import load_classes
+from outfold.core.trees.training import Training, check_count
+from outfold.core.trees.workspace import Draft, Limits, Scratch, new_draft, new_scratch
+
+TRAIN, HELD_OUT, UNUSED = range(3)
+KEEP_ALL = -1.0
+
+
+class Sample(NamedTuple):
+    """Distinct table rows, how often each was drawn, and each one's part in each round.
+
+    `roles` has shape (n_rounds, n_rows). Round 0 grows the tree, and each later round grows a stand-in.
+    The rows held out of any round choose the penalty; with none, `penalty` applies.
+    """
+
+    rows: IntArray
+    counts: IntArray
+    roles: AnyArray
+    seed: int
+    penalty: float = KEEP_ALL
+    standard_errors: float = 1.0
+
+
+class Grower:
+    """Fits one tree after another in the same memory. Each thread needs its own."""
+
+    def __init__(self, training: Training, weights: FloatArray, limits: Limits, max_rows: int) -> None:
+        self.training, self.weights, self.limits, self.max_rows = training, weights, limits, max_rows
+        self.scratch = new_scratch(training, max_rows, limits.max_features)
+        self.pruning = new_pruning(max_rows)
+        self._make_room(max_rows)
+
+    def _make_room(self, n_extras: int) -> None:
+        self.drafts = new_draft(self.max_rows, n_extras), new_draft(self.max_rows, n_extras)
+        # The stand-ins are done with when the tree is stored, so it takes over their nodes.
+        self.stored = Tree(self.drafts[1].nodes, np.empty(n_extras + 2 * self.max_rows))
+
+    def fit(self, sample: Sample) -> Tree:
+        while True:
+            n_nodes, n_extras = _fit_tree(
+                self.training,
+                self.weights,
+                sample,
+                self.limits,
+                self.scratch,
+                self.drafts,
+                self.pruning,
+                self.stored,
+            )
+            if n_nodes != OUT_OF_ROOM:
+                nodes = self.stored.nodes[:n_nodes]
+                return Tree(
+                    nodes.view(np.uint8).copy().view(nodes.dtype), self.stored.extras[:n_extras].copy()
+                )
+            self._make_room(4 * len(self.drafts[0].extras))
+
+
+def fit_trees(
+    training: Training,
+    weights: FloatArray,
+    limits: Limits,
+    draw: Callable[[np.random.Generator], Sample],
+    *,
+    max_rows: int,
+    seed: int,
+    n_trees: int,
+    n_threads: int,
+) -> Trees:
+    """Fit a tree to each sample of up to `max_rows` rows. A tree depends only on `seed` and its number."""
+    check_count("n_trees", n_trees)
+    check_count("n_threads", n_threads)
+    check_count("seed", seed, lowest=0)
+
+    def fit_batch(numbers: IntArray) -> list[Tree]:
+        grower = Grower(training, weights, limits, max_rows)
+        return [grower.fit(draw(np.random.default_rng([seed, number]))) for number in numbers]
+
+    batches = np.array_split(np.arange(n_trees), min(n_threads, n_trees))
+    if len(batches) == 1:
+        trees = fit_batch(batches[0])
+    else:
+        with ThreadPoolExecutor(len(batches)) as threads:
+            trees = [tree for batch in threads.map(fit_batch, batches) for tree in batch]
+    return Trees.join(trees, len(training.ranks), training.n_classes)
+
+
+@kernel
+def _fit_tree(
+    training: Training,
+    weights: FloatArray,
+    sample: Sample,
+    limits: Limits,
+    scratch: Scratch,
+    drafts: tuple[Draft, Draft],
+    work: Pruning,
+    stored: Tree,
+) -> tuple[int, int]:
+    """Return how many nodes and extras of `stored` hold the tree."""
+    n_penalties = n_held = 0
+    held_weight = 0.0
+    pruned = sample.penalty != KEEP_ALL
+    for turn in range(len(sample.roles)):
+        roles, draft, strengths = sample.roles[turn], drafts[min(turn, 1)], work.strengths[min(turn, 1)]
+        n_rows, weight = _take_training_rows(sample, roles, weights, scratch.rows, scratch.weights)
+        n_nodes = grow(training, scratch, draft, limits, n_rows, sample.seed)
+        if n_nodes == OUT_OF_ROOM:
+            return OUT_OF_ROOM, 0
+        if turn == 0:
+            for position in range(n_rows):
+                scratch.leaf_rows[position] = scratch.rows[position]
+        if not pruned:
+            break
+        find_strengths(draft, n_nodes, weight, work, strengths)
+        if turn == 0:
+            n_penalties = list_penalties(n_nodes, work)
+        for index in range(n_nodes):
+            work.node_losses[index, 0] = work.node_losses[index, 1] = 0.0
+        for position in range(len(roles)):
+            if roles[position] == HELD_OUT:
+                row = sample.rows[position]
+                values, truth, share = training.matrix[row], training.target[row], scratch.weights[row]
+                add_row_losses(draft, values, truth, share, training.n_classes, work.node_losses)
+                held_weight += share
+                n_held += sample.counts[position]
+        add_tree_losses(draft.facts[:n_nodes], strengths, n_penalties, work)
+        if n_penalties == 1:
+            break
+    penalty = sample.penalty
+    if n_held:
+        penalty = choose_penalty(work, n_penalties, held_weight, n_held, sample.standard_errors)
+    return _store(training, scratch, drafts[0], work.strengths[0], penalty, work.heaps, stored)
+
+
+@inlined
+def _take_training_rows(
+    sample: Sample, roles: AnyArray, weights: FloatArray, rows: AnyArray, drawn_weights: FloatArray
+) -> tuple[int, float]:
+    n_rows, total = 0, 0.0
+    for position in range(len(roles)):
+        row = sample.rows[position]
+        drawn_weights[row] = weights[row] * sample.counts[position]
+        rows[n_rows] = row
+        n_rows += roles[position] == TRAIN
+        total += drawn_weights[row] * (roles[position] == TRAIN)
+    return n_rows, total
+
+
+@routine
+def _store(
+    training: Training,
+    scratch: Scratch,
+    draft: Draft,
+    strengths: FloatArray,
+    penalty: float,
+    sources: AnyArray,
+    stored: Tree,
+) -> tuple[int, int]:
+    """Copy the splits stronger than `penalty`, level by level, so that the busiest nodes lie together."""
+    sources[0] = 0
+    index, n_nodes, used = 0, 1, 0
+    while index < n_nodes:
+        source = sources[index]
+        old, fact, new = draft.nodes[source], draft.facts[source], stored.nodes[index]
+        if old["child"] and (penalty == KEEP_ALL or strengths[source] > penalty):
+            new["value"], new["child"], new["test"] = old["value"], n_nodes, old["test"]
+            sources[n_nodes], sources[n_nodes + 1] = old["child"], old["child"] + 1
+            n_nodes += 2
+            if kind_of(old) == LEVEL_LIST:
+                listed = draft.extras[int(old["value"]) :]
+                new["value"] = used
+                for place in range(int(listed[0]) + 1):
+                    stored.extras[used] = listed[place]
+                    used += 1
+        elif training.n_classes and fact["risk"] > 0:
+            rows = scratch.leaf_rows[fact["start"] : fact["end"]]
+            leaf = load_classes(rows, training.target, scratch.weights, scratch.items, scratch.classes)
+            present = scratch.classes[: max(leaf.n_labels, 2)]
+            used = _write_shares(new, present, leaf.estimate, leaf.weight, stored.extras, used)
+        else:
+            new["value"], new["child"], new["test"] = fact["estimate"] * training.scale, 0, LEAF
+        index += 1
+    return n_nodes, used
+
+
+@inlined
+def _write_shares(
+    leaf: Any, classes: AnyArray, commonest: float, weight: float, extras: FloatArray, used: int
+) -> int:
+    leaf["value"], leaf["child"], leaf["test"] = used, len(classes), MIXED_LEAF
+    end = used + 2
+    for label in range(len(classes)):
+        first = classes[label]["code"] == commonest
+        place = used if first else end
+        extras[place], extras[place + 1] = classes[label]["code"], classes[label]["total"] / weight
+        end += 0 if first else 2
+    return end

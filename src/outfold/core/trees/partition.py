@@ -1,0 +1,111 @@
+"""Apply a split: write its node, and deal the rows to its children."""
+
+from typing import Any
+
+import numpy as np
+
+from outfold.core.arrays import AnyArray, FloatArray
+from outfold.core.trees.compiled import inlined
+from outfold.core.trees.nodes import BLANK_LEFT, KIND_BITS, LEVEL_LIST, LEVEL_MASK, MASK_SLOTS, level_slot
+from outfold.core.trees.search import Split
+from outfold.core.trees.sorting import sort_by_score
+
+
+@inlined
+def write_threshold(node: Any, split: Split, values: FloatArray, left_is_heavier: bool) -> None:
+    low, high = values[split.low], values[split.high]
+    middle = low / 2 + high / 2
+    if np.isnan(high):
+        node["value"] = np.inf
+    else:
+        # Between neighbouring floats, or beside an infinity, the middle does not separate the two.
+        node["value"] = middle if low <= middle < high else low
+    blank_side = split.blank_side if split.blank_side >= 0 else int(not left_is_heavier)
+    node["test"] = (split.feature << KIND_BITS) | (BLANK_LEFT + blank_side)
+
+
+@inlined
+def write_levels(
+    node: Any,
+    feature: int,
+    levels: AnyArray,
+    values: FloatArray,
+    slots: FloatArray,
+    extras: FloatArray,
+    used: int,
+) -> int:
+    """Record that `levels` go right. Returns how much of `extras` is then used, even if that is too much."""
+    highest = mask = 0
+    for place in range(len(levels)):
+        slot = level_slot(values[levels[place]])
+        slots[levels[place]] = slot
+        highest = max(highest, slot)
+        mask |= 1 << min(slot, MASK_SLOTS)
+    if highest < MASK_SLOTS:
+        node["value"], node["test"] = mask, (feature << KIND_BITS) | LEVEL_MASK
+        return used
+    node["value"], node["test"] = used, (feature << KIND_BITS) | LEVEL_LIST
+    if used + 1 + len(levels) <= len(extras):
+        sort_by_score(levels, slots)
+        extras[used] = len(levels)
+        for place in range(len(levels)):
+            extras[used + 1 + place] = slots[levels[place]]
+    return used + 1 + len(levels)
+
+
+@inlined
+def sides_by_rank(ranks: AnyArray, rows: AnyArray, low: int, left_blank: int, sides: AnyArray) -> None:
+    for position in range(len(rows)):
+        rank = ranks[rows[position]]
+        sides[position] = (rank > low) & (rank != left_blank)
+
+
+@inlined
+def sides_by_level(
+    ranks: AnyArray,
+    rows: AnyArray,
+    levels: AnyArray,
+    right: AnyArray,
+    side_of_level: AnyArray,
+    sides: AnyArray,
+) -> None:
+    for place in range(len(levels)):
+        side_of_level[levels[place]] = 0
+    for place in range(len(right)):
+        side_of_level[right[place]] = 1
+    for position in range(len(rows)):
+        sides[position] = side_of_level[ranks[rows[position]]]
+
+
+@inlined
+def deal_rows(rows: AnyArray, moves: AnyArray, right_rows: AnyArray) -> int:
+    """Move the left rows to the front, stably, and return their number.
+
+    `moves` comes as each row's side, and leaves as twice its position in its child, plus its side.
+    """
+    n_left = n_right = 0
+    for position in range(len(rows)):
+        side, row = moves[position] & 1, rows[position]
+        rows[np.uintp(n_left)] = row
+        right_rows[np.uintp(n_right)] = row
+        moves[position] = 2 * (n_left + side * (n_right - n_left)) + side
+        n_right += side
+        n_left += 1 - side
+    tail = rows[n_left:]
+    for position in range(n_right):
+        tail[position] = right_rows[position]
+    return n_left
+
+
+@inlined
+def deal_lines(source: AnyArray, sink: AnyArray, start: int, size: int, n_left: int, moves: AnyArray) -> None:
+    """Split each sorted line in two, so that the children need no sort."""
+    for line in range(len(source)):
+        parent, children = source[line][start:], sink[line][start:]
+        left, right = 0, n_left
+        for place in range(size):
+            move = moves[parent[place]]
+            side = move & 1
+            children[np.uintp(left + side * (right - left))] = move >> 1
+            right += side
+            left += 1 - side
