@@ -1,0 +1,74 @@
+"""Which candidate to ship, and how strong the evidence is."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Literal, NamedTuple
+
+from outfold.core.arrays import FloatArray
+from outfold.core.paired import PairedDifference, holm, paired_difference
+
+Evidence = Literal["clear", "probable", "tie"]
+SIGNIFICANCE = 0.05
+
+
+class Cost(NamedTuple):
+    """Compared in this order. Neither depends on a clock, so the verdict is the same on every run."""
+
+    pipelines: int
+    size_bytes: int
+
+
+@dataclass(frozen=True)
+class Verdict:
+    chosen: str
+    leader: str
+    recommended: str
+    """What the rule picks. It differs from `chosen` only where the user said what to ship."""
+    rival: str | None
+    """The best candidate that is cheaper than the chosen one."""
+    evidence: Evidence
+    adjusted_p_value: float | None
+
+
+class Contest:
+    """Outer-fold losses of every candidate, with the paired difference of every pair."""
+
+    def __init__(self, losses: dict[str, FloatArray], test_train_ratio: float, margin: float) -> None:
+        self.means = {name: float(values.mean()) for name, values in losses.items()}
+        self.margin = margin
+        self.differences = [paired_difference(a, b, losses, test_train_ratio) for a, b in combinations(losses, 2)]
+        self._by_pair = {(pair.baseline, pair.candidate): pair for pair in self.differences}
+
+    def gain(self, candidate: str, over: str) -> PairedDifference:
+        return self._by_pair.get((over, candidate)) or self._by_pair[candidate, over].reversed()
+
+    def keeps_up(self, candidate: str, leader: str) -> bool:
+        """Whether the gap is at most the larger of the margin and one corrected standard error."""
+        if candidate == leader:
+            return True
+        gap = self.gain(leader, over=candidate)
+        return gap.mean <= max(self.margin * abs(self.means[leader]), gap.se)
+
+    def verdict(self, costs: Mapping[str, Cost], eligible: Collection[str], ship: str = "verdict") -> Verdict:
+        """`ship` is "verdict", "leader" or a name. Among equals, the earlier candidate is preferred."""
+        names = [name for name in self.means if name in eligible]
+        leader = min(names, key=self.means.__getitem__)
+        recommended = min((name for name in names if self.keeps_up(name, leader)), key=costs.__getitem__)
+        chosen = {"verdict": recommended, "leader": leader}.get(ship, ship)
+        cheaper = [name for name in names if costs[name] < costs[chosen]]
+        if not cheaper:
+            return Verdict(chosen, leader, recommended, None, "tie", None)
+        rival = min(cheaper, key=self.means.__getitem__)
+        p_value = self._adjusted_p_value(chosen, rival, costs)
+        earned = not self.keeps_up(rival, leader if chosen == recommended else chosen)
+        evidence: Evidence = "tie"
+        if earned and self.means[chosen] < self.means[rival]:
+            evidence = "clear" if p_value < SIGNIFICANCE else "probable"
+        return Verdict(chosen, leader, recommended, rival, evidence, p_value)
+
+    def _adjusted_p_value(self, chosen: str, rival: str, costs: Mapping[str, Cost]) -> float:
+        """Any pair of unequal cost could have ended as the chosen one and its rival, so all of them count."""
+        family = [pair for pair in self.differences if costs[pair.baseline] != costs[pair.candidate]]
+        place = [{pair.baseline, pair.candidate} for pair in family].index({chosen, rival})
+        return float(holm([pair.p_value for pair in family])[place])
