@@ -49,23 +49,24 @@ class Levels:
 
 
 def merge_cases(cells: Distinct) -> Distinct:
-    """Spell yes, Yes and YES as the commonest of them. Codes such as Aa, aa and hId stay apart."""
-    lower = cells.texts.str.lower()
-    if lower.is_unique:
+    """Spell yes, Yes, YES and `yes.` as the commonest of them. Codes such as Aa, aa and hId stay apart."""
+    keys = cells.texts.str.lower().str.rstrip(".")
+    keys = keys.mask(wide := keys.str.contains("[^ -~]"), keys[wide].str.normalize("NFKC"))
+    if keys.is_unique:
         return cells
-    texts = cells.texts[lower.duplicated(keep=False) & ((lower.str.len() > 2) | (lower == "no"))]
-    words = texts[
+    texts = cells.texts[keys.duplicated(keep=False) & ((keys.str.len() > 2) | (keys == "no"))]
+    plain = (
         texts.str.islower() | texts.str.isupper() | texts.str.istitle() | (texts == texts.str.capitalize())
-    ]
-    ranked = pd.DataFrame({"text": words, "rarity": -cells.counts()[words.index]}).sort_values(
-        ["rarity", "text"]
     )
-    commonest = ranked["text"].groupby(lower[ranked.index]).transform("first")
+    words = texts[plain.groupby(keys[texts.index]).transform("all").astype(bool)]
+    ranked = pd.DataFrame({"text": words, "rarity": -cells.counts()[words.index]})
+    ranked = ranked.sort_values(["rarity", "text"])
+    commonest = ranked["text"].groupby(keys[ranked.index]).transform("first")
     return cells.renamed(commonest.reindex(cells.texts.index).fillna(cells.texts))
 
 
 def _loose_key(text: str) -> str:
-    key = unicodedata.normalize("NFKC", text).casefold()
+    key = unicodedata.normalize("NFKC", text).casefold().rstrip(".")
     if number := re.fullmatch(r"(-?)0*(\d+)(?:[.,](\d*?)0*)?", key):
         return f"{number[1]}{number[2]}.{number[3] or ''}".removesuffix(".")
     return _TRUTH.get(key, key)

@@ -20,7 +20,7 @@ BLANKS = frozenset({"", "?", "NA", "N/A", "n/a", "NaN", "nan", "NaT", "NULL", "n
     _SPREADSHEET_ERRORS
 )
 # Among numbers or dates these mean a blank, in any case. Among words they are words like any other.
-_PLACEHOLDERS = ["none", "na", "n/a", "n.a.", "nan", "null", "missing", "unknown", "-", "--", "–", "—", "."]
+PLACEHOLDERS = ["none", "na", "n/a", "n.a.", "nan", "null", "missing", "unknown", "-", "--", "–", "—", "."]
 
 
 class Distinct(NamedTuple):
@@ -28,6 +28,8 @@ class Distinct(NamedTuple):
 
     codes: IntArray
     texts: Column
+    untouched: bool = False
+    """Whether the column was tidy text to begin with."""
 
     def spread(self, values: AnyArray, blank: object) -> AnyArray:
         """Turn one value a distinct text into one value a row."""
@@ -39,13 +41,16 @@ class Distinct(NamedTuple):
         return Distinct(self.spread(codes, -1), pd.Series(merged, dtype="str"))
 
     def without_placeholders(self) -> "Distinct":
-        placeholders = self.texts.str.lower().isin(_PLACEHOLDERS)
+        placeholders = self.texts.str.lower().isin(PLACEHOLDERS)
         return self.renamed(self.texts.mask(placeholders)) if placeholders.any() else self
 
     def counts(self) -> IntArray:
         return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
 
     def column(self, like: Column) -> Column:
+        """Return the rows as text. `like` is the column that they came from."""
+        if self.untouched:
+            return like
         return pd.Series(self.texts.array.take(self.codes, allow_fill=True), index=like.index, name=like.name)
 
 
@@ -69,7 +74,7 @@ def distinct(column: Column) -> Distinct:
         if untidy.any():
             texts = found.mask(untidy, found[untidy].map(tidy_text))
         elif not found.isin(BLANKS).any():
-            return Distinct(codes, found)
+            return Distinct(codes, found, untouched=column.dtype == found.dtype)
     else:
         texts = pd.Series([tidy_text(value) for value in values], dtype="str")
     return Distinct(codes, texts).renamed(texts.mask(texts.isin(BLANKS)))
@@ -90,6 +95,15 @@ def native(column: Column) -> Column:
         numbers = column.infer_objects()
         return column.where(column.notna(), np.nan).astype(float) if numbers.dtype == object else numbers
     return column
+
+
+def sample_of(column: Column) -> Column:
+    """Return about a thousand cells from all over a column. Slices, because picking rows would copy it."""
+    if len(column) <= 1000:
+        return column
+    return pd.concat(
+        [column.iloc[start : start + 200] for start in np.linspace(0, len(column) - 200, 5, dtype=int)]
+    )
 
 
 def is_text(column: Column) -> bool:

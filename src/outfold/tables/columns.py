@@ -1,5 +1,6 @@
 """One column's type: found once from its cells, then applied and never guessed again."""
 
+import re
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -7,17 +8,17 @@ import pandas as pd
 
 from outfold.errors import InputError
 from outfold.tables.categories import merge_cases
-from outfold.tables.cells import Column, culprit, distinct, is_text, native
+from outfold.tables.cells import Column, culprit, distinct, is_text, native, sample_of
 from outfold.tables.dates import look_like_dates, parse_dates
-from outfold.tables.dialect import NUMBER, Dialect, Spelling, bare_numbers
-from outfold.tables.numbers import Parsed, all_whole, has_leading_zeros, parse_numbers
+from outfold.tables.dialect import ANY_NUMBER, Dialect, Spelling, bare_numbers
+from outfold.tables.numbers import Parsed, all_whole, has_leading_zeros, parse_numbers, plain_numbers
 
 Kind = Literal["number", "category", "date"]
 
-_SAMPLE_ROWS = 1000
 # A scale such as 1, 2, 3, 4+ is a category. With more values than this, the words are the mistake.
 _MOST_STEPS = 12
 _NEARLY_ALL = 0.9
+_WITH_UNIT = re.compile(r"[-+]?\d[\d.,]* ?([^\d\s.,][^\d]{0,9})")
 
 
 class Typed(NamedTuple):
@@ -30,6 +31,7 @@ class Typed(NamedTuple):
     """For a category that is mostly numbers or dates: the cell that kept it from being read so."""
     spoiled: bool = False
     """Whether that cell is more likely a mistake than a level."""
+    levels: tuple[str, ...] = ()
     merged_cases: bool = False
 
 
@@ -40,7 +42,7 @@ def infer(column: Column, dialect: Dialect) -> Typed:
     column = native(column)
     kind = _likely_kind(column)
     if kind == "category":
-        return as_category(column)
+        return _with_unit_doubt(as_category(column))
     parsed = _parse(column, kind, dialect, None)
     if parsed.failed.any():
         read = parsed.values[~np.isnan(parsed.values)]
@@ -59,16 +61,19 @@ def infer_feature(column: Column, dialect: Dialect) -> Typed:
     """Like `infer`, but one mistyped cell may not turn a column of numbers into categories."""
     typed = infer(column, dialect)
     if typed.spoiled:
-        raise InputError(
-            f"{typed.doubt} like the rest. Correct it, or name the column in --categories or in --drop."
-        )
+        raise InputError(f"{typed.doubt}. Correct it, or name the column in --categories or in --drop.")
     return typed
 
 
 def as_category(column: Column) -> Typed:
     cells = distinct(column)
     merged = merge_cases(cells)
-    return Typed("category", merged.column(column), merged_cases=len(merged.texts) < len(cells.texts))
+    return Typed(
+        "category",
+        merged.column(column),
+        levels=tuple(merged.texts.tolist()),
+        merged_cases=len(merged.texts) < len(cells.texts),
+    )
 
 
 def convert(column: Column, kind: Kind, dialect: Dialect, known: Spelling | None = None) -> Column:
@@ -88,20 +93,32 @@ def _complaint(column: Column, kind: Kind, parsed: Parsed) -> str:
     return f"{culprit(column, parsed.failed)}, which is not a {order}{kind}"
 
 
+def _with_unit_doubt(category: Typed) -> Typed:
+    """Amounts written 12.5 kg must not pass for categories, or for identifiers."""
+    if len(category.levels) <= _MOST_STEPS or not (first := _WITH_UNIT.fullmatch(category.levels[0])):
+        return category
+    if not all((other := _WITH_UNIT.fullmatch(text)) and other[1] == first[1] for text in category.levels):
+        return category
+    where = culprit(category.values, category.values.notna().to_numpy())
+    return category._replace(doubt=f"{where}, which is a number with a unit", spoiled=True)
+
+
 def _likely_kind(column: Column) -> Kind:
     """Judge by most cells of a sample. Parsing then checks every cell."""
     if column.dtype.kind == "M" or isinstance(column.dtype, pd.PeriodDtype):
         return "date"
     if not is_text(column):
         return "number" if column.dtype.kind in "iufm" else "category"
-    sample = column.iloc[np.linspace(0, len(column) - 1, min(len(column), _SAMPLE_ROWS), dtype=int)]
+    sample = sample_of(column)
+    if (numbers := plain_numbers(sample)) is not None and not np.isnan(numbers).all():
+        return "number"
     cells = distinct(sample).without_placeholders()
-    if len(cells.texts) < 3:
+    if 2 * cells.counts().sum() < len(sample):
         cells = distinct(column).without_placeholders()
     if cells.texts.empty:
         return "category" if len(distinct(column).texts) else "number"
     counts = cells.counts()
-    numeric = bare_numbers(cells.texts).str.fullmatch(f"(?:{NUMBER['point']}|{NUMBER['comma']})")
+    numeric = bare_numbers(cells.texts).str.fullmatch(ANY_NUMBER)
     if 2 * counts[numeric].sum() > counts.sum():
         return "number"
     return "date" if 2 * counts[look_like_dates(cells.texts)].sum() > counts.sum() else "category"

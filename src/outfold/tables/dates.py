@@ -53,6 +53,11 @@ def parse_dates(column: Column, dialect: Dialect, known: Spelling | None = None)
                     f"{culprit(column, cells.spread(doubtful.to_numpy(), False))}, and no date shows whether "
                     "the day or the month comes first. Give --dates day-first or --dates month-first."
                 )
+            if known is None and order == "day-first" and _year_may_lead(days[doubtful]):
+                raise InputError(
+                    f"{culprit(column, cells.spread(doubtful.to_numpy(), False))}, where the year may come "
+                    "first or last. Write years with four digits."
+                )
             formats = _ORDERED_FORMATS[order] + formats
             spelling = Spelling(_pattern(days[doubtful]), order)
         stamps = _calendar_days(days, formats) + _times_of_day(texts)
@@ -75,6 +80,7 @@ def date_part(stamps: AnyArray, part: str) -> FloatArray:
 
 
 def varying_parts(stamps: AnyArray) -> tuple[str, ...]:
+    stamps = pd.unique(stamps)
     stamps = stamps[~np.isnat(stamps)]
     parts = [part for part in ("month", "weekday", "hour") if len(stamps) and np.ptp(date_part(stamps, part))]
     # The weekday on which a month begins is noise.
@@ -92,6 +98,14 @@ def _usual_order(days: Column, known: Spelling | None) -> str | None:
         return order
     # Dots go with the day first wherever they are in use.
     return "day-first" if days.str.contains(".", regex=False).all() else None
+
+
+def _year_may_lead(days: Column) -> bool:
+    """In 24/01/31, 24/02/07 and so on, the supposed days stand still while the years run from 1 to 31."""
+    if not days.str.fullmatch(r"\d\d\D\d\d\D(?:[0-2]\d|3[01])").all():
+        return False
+    leading, trailing = days.str[:2], days.str[-2:]
+    return bool(leading.min() > "12" and trailing.nunique() > 2 * leading.nunique() + 2)
 
 
 def _pattern(days: Column) -> str:

@@ -47,7 +47,7 @@ class DelimitedFile:
             line.count(self.separator) == line.count(f"{self.separator} ") > 0
             for line in lines[self._skipped_lines :][:1]
         )
-        self._no_data = whole and not "".join(text.splitlines()[self._skipped_lines :][:HEAD_ROWS]).strip()
+        self._no_data = whole and len(lines) < HEAD_ROWS and not "".join(lines[self._skipped_lines :]).strip()
         self.least_rows = 0
         if not whole and not is_compressed(path):
             # Half of the estimate, since later rows may be longer.
@@ -125,12 +125,10 @@ class DelimitedFile:
         """A quote left open in the last column takes in the rows below, and the field count still fits."""
         last = chunk.iloc[:, -1]
         for text in last[last.str.contains("\n", regex=False)]:
-            below = text.splitlines()[1:]
-            if (
-                below
-                and len(self.names) > 2
-                and all(line.count(self.separator) >= len(self.names) - 1 for line in below)
-            ):
+            separators = [line.count(self.separator) for line in text.splitlines()[1:]]
+            # Prose has line breaks and commas too, but seldom so evenly.
+            telling = sum(separators) >= 10 or (text.endswith("\n") and text == last.iloc[-1])
+            if telling and set(separators) == {len(self.names) - 1}:
                 raise InputError(
                     f"The cell {cell(text)} opens a quote that takes in the rows below. Close it."
                 )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from outfold.schemas.table import FileSettings
-from outfold.tables.cells import Column, distinct, is_text
+from outfold.tables.cells import Column, distinct, is_text, sample_of
 
 _DIGITS = {
     "point": r"(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?|\.\d+",
@@ -17,7 +17,8 @@ NUMBER = {mark: rf"[-+]?(?:{digits})(?:[eE][-+]?\d+)?" for mark, digits in _DIGI
 EITHER_MARK = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 DAY_AND_MONTH = r"(?:\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d|\d\d?[-/.] ?\d\d?[-/.] ?\d{4})"
 _ABOVE_TWELVE = r"(?:1[3-9]|2\d|3[01])"
-_SURVEYED_ROWS = 2000
+
+ANY_NUMBER = f"(?:{NUMBER['point']}|{NUMBER['comma']})"
 
 Judge = Callable[[Column], str | None]
 
@@ -33,14 +34,15 @@ class Spelling(NamedTuple):
 
 
 def bare_numbers(texts: Column) -> Column:
-    """Remove what surrounds a number: currency and percent signs, accountants' brackets, digit grouping."""
-    dressed = texts.str.contains(r"[^0-9.,eE+-]") & texts.str.contains(r"[0-9０-９]")
+    """Remove what surrounds a number: currency and percent signs, accountants' negatives, grouping."""
+    dressed = texts.str.contains(r"[^0-9.,eE+-]|-$") & texts.str.contains(r"[0-9０-９]")
     if not dressed.any():
         return texts
     bare = texts[dressed].str.replace("−", "-").str.normalize("NFKC")
     bare = bare.str.replace(r" ?[$€£¥₹] ?| ?%$", "", regex=True).str.replace(
         r"^\((.*)\)$", r"-\1", regex=True
     )
+    bare = bare.str.replace(r"^(.*\d)-$", r"-\1", regex=True)
     grouped = bare.str.fullmatch(r"[-+]?[1-9]\d{0,2}(?:[ '’]\d{3})+(?:[.,]\d*)?")
     return texts.mask(dressed, bare.mask(grouped, bare.str.replace("[ '’]", "", regex=True)))
 
@@ -54,8 +56,7 @@ def shown_decimal(bare: Column) -> str | None:
 
 
 def _decimal_of(column: Column) -> str | None:
-    sample = column.iloc[:: 1 + len(column) // _SURVEYED_ROWS]
-    return shown_decimal(bare_numbers(distinct(sample).without_placeholders().texts))
+    return shown_decimal(bare_numbers(distinct(sample_of(column)).without_placeholders().texts))
 
 
 def _date_order_of(column: Column) -> str | None:

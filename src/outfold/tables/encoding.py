@@ -17,7 +17,7 @@ from outfold.tables.cells import BLANKS, Column, distinct, tidy_text
 from outfold.tables.columns import Kind, Typed, convert, infer_feature
 from outfold.tables.dates import ISO_DATE, STAMP, date_part, varying_parts
 from outfold.tables.dialect import Dialect, Spelling
-from outfold.tables.names import locate, tidy_names
+from outfold.tables.names import locate, names_as_text, tidy_names
 from outfold.tables.numbers import refuse_infinity
 
 # Up to this many rows, Python over the cells beats pandas over the columns.
@@ -38,7 +38,7 @@ class ColumnType:
     @classmethod
     def of(cls, name: str, column: Typed) -> "ColumnType":
         if column.kind == "category":
-            return cls(name, "category", Levels(tuple(sorted(column.values.dropna().unique().tolist()))))
+            return cls(name, "category", Levels(tuple(sorted(column.levels))))
         parts = varying_parts(column.values.to_numpy()) if column.kind == "date" else ()
         return cls(name, column.kind, parts=parts, spelling=column.spelling)
 
@@ -65,7 +65,12 @@ class ColumnType:
 
     def encode_cell(self, value: object) -> list[float] | None:
         """Encode one ordinary value. None leaves the whole table to `encode`."""
-        if value is None or value is pd.NA or value != value:
+        if (
+            value is None
+            or value is pd.NA
+            or value is pd.NaT
+            or (isinstance(value, float) and math.isnan(value))
+        ):
             return [math.nan] * (len(self.parts) or 1)
         if self.kind == "number":
             if isinstance(value, float | int) or (isinstance(value, str) and _PLAIN_NUMBER.fullmatch(value)):
@@ -154,8 +159,7 @@ class Encoding:
         return matrix
 
     def _places(self, frame: pd.DataFrame) -> list[int]:
-        names = [str(name) or f"Unnamed: {place}" for place, name in enumerate(frame.columns.tolist())]
-        return locate(self.columns, names)
+        return locate(self.columns, _names(frame))
 
     def _encode_cells(self, frame: pd.DataFrame, places: list[int]) -> FloatArray | None:
         values: list[float] = []
@@ -168,4 +172,8 @@ class Encoding:
 
 
 def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.rename(columns=str).reset_index(drop=True)
+    return frame.set_axis(_names(frame), axis="columns").reset_index(drop=True)
+
+
+def _names(frame: pd.DataFrame) -> list[str]:
+    return names_as_text(frame.columns.tolist())

@@ -1,5 +1,6 @@
 """What the data says before any fit: leaks, duplicates, rare classes and doubtful columns."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -17,6 +18,8 @@ _SAMPLE_ROWS = 3000
 _LEAK_SHARE_LEFT = 0.025
 _MANY_DUPLICATES = 0.05
 _RARE_ROWS = 10
+_DATE_NAME = re.compile(r"(?i)date|day\b")
+_SERIALS = (25_569, 55_000)  # 1970 to 2050
 
 
 def findings(table: Table, columns: Mapping[str, Typed]) -> list[Notice]:
@@ -74,7 +77,10 @@ def _duplicates(table: Table) -> Iterator[Notice]:
     n_rows = len(table.target)
     hashes: AnyArray = pd.util.hash_array(table.target)
     n_copies = 0
-    for done, (_, column) in enumerate(table.frame.items(), start=1):
+    # Numbers hash fastest, and tell the most rows apart.
+    names = sorted(table.frame.columns, key=lambda name: table.frame[name].dtype.kind != "f")
+    for done, name in enumerate(names, start=1):
+        column = table.frame[name]
         hashes = hashes * np.uint64(1_000_003) + pd.util.hash_pandas_object(column, index=False).to_numpy()
         # More columns can only tell more rows apart, so most tables are cleared after a few.
         if done in (1, 4, 16, table.frame.shape[1]):
@@ -109,11 +115,17 @@ def _doubtful_classes(table: Table) -> Iterator[Notice]:
 
 
 def _doubtful_columns(table: Table, columns: Mapping[str, Typed]) -> Iterator[Notice]:
-    for column in columns.values():
+    for name, column in columns.items():
         if column.doubt:
             yield Notice(code="mixed_column", text=f"{column.doubt}, so the column is read as categories.")
+        elif column.kind == "number" and _DATE_NAME.search(name) and column.values.between(*_SERIALS).all():
+            text = (
+                f"{name!r} looks like a spreadsheet's day numbers, and is read as numbers. Format the cells "
+                "as dates to add the month and the weekday."
+            )
+            yield Notice(code="serial_dates", text=text)
     if merged := [name for name, column in columns.items() if column.merged_cases]:
-        text = f"Words that differ only in letter case are read as one category in {listed(merged)}."
+        text = f"Words that differ only in case or a full stop are read as one category in {listed(merged)}."
         yield Notice(code="merged_cases", text=text)
     if table.structure.independent and (repeated := list(filter(named_like_identifier, columns))):
         text = (

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from outfold.errors import InputError, cell
-from outfold.tables.cells import BLANKS
+from outfold.tables.cells import BLANKS, PLACEHOLDERS
 
 Row = Sequence[str]
 
 HEAD_ROWS = 200
-_FIGURE = re.compile(r"[-+$€£]?[.,]?\d[-+\d.,:/ eE]*%?")
+_FIGURE = re.compile(r"[-+−($€£ ]*[.,]?\d[-+\d.,:/'\seETZ]*[%$€£)]*|-?inf")
 
 
 def usual_width(rows: Sequence[Row]) -> tuple[int, int]:
@@ -62,31 +62,28 @@ def _likely_header(rows: Sequence[Row], lines: Sequence[int]) -> int:
         if 2 * _filled(rows[place]) > used or (used == 2 and _filled(rows[place][1:]) == 1)
     ]
     first = full[0] if full else places[0]
-    for place, below in pairwise(places):
-        data = [rows[later] for later in places if later > below]
-        if place < first:
-            continue
-        if not _names_figures(rows[below], data) and not _is_caption(rows[place], rows[below]):
-            break
-        if len(set(rows[place]) - {""}) >= len(set(rows[below]) - {""}):
+
+    def data_below(place: int) -> list[Row]:
+        return [rows[later] for later in places if later > place]
+
+    # Export details or group names may fill most cells too, but the names below them fill more.
+    fullest = max(places, key=lambda place: len({text.strip() for text in rows[place]} - {""}))
+    if fullest > first and _words_above_figures(rows[fullest], data_below(fullest)) > 0:
+        first = fullest
+    for below in [place for place in places if place > first][:1]:
+        if _is_subheading(rows[below], data_below(below)):
             raise InputError(
-                f"Line {lines[below]} holds words such as {cell(max(rows[below], key=len))} above columns "
-                f"of numbers, like units or a second header. Delete it, or give --header-row "
-                f"{lines[below]} if it holds the names."
+                f"Line {lines[below]} holds {cell(max(rows[below], key=len))} above columns of numbers, like "
+                f"units or a second header. Delete it, or give --header-row {lines[below]} "
+                "if it holds the names."
             )
-        first = below
-    if _is_data(rows[first], [rows[place] for place in places if place > first]):
+    if _is_data(rows[first], data_below(first)):
         raise InputError(
             f"Line {lines[first]} looks like data, not column names: it begins with {cell(rows[first][0])}. "
             "Give --header-row 0 to call the columns column_1, column_2, …, "
             f"or --header-row {lines[first]} if these are the names."
         )
     return first
-
-
-def _is_caption(row: Row, below: Row) -> bool:
-    """Whether a row is a detail such as `Exported by:,Ann` above a narrow table."""
-    return row[0].strip().endswith(":") and len(set(row) - {""}) < len(set(below) - {""})
 
 
 def _cells_above_figures(row: Row, data: Sequence[Row]) -> list[str]:
@@ -99,10 +96,18 @@ def _cells_above_figures(row: Row, data: Sequence[Row]) -> list[str]:
     return above
 
 
-def _names_figures(row: Row, data: Sequence[Row]) -> bool:
+def _words_above_figures(row: Row, data: Sequence[Row]) -> int:
+    """Count the words that head a column of numbers or dates. A row with a figure there is data: 0."""
+    above = _cells_above_figures(row, data)
+    if any(map(_FIGURE.fullmatch, above)):
+        return 0
+    return sum(text not in BLANKS and text.lower() not in PLACEHOLDERS for text in above)
+
+
+def _is_subheading(row: Row, data: Sequence[Row]) -> bool:
     above = [text for text in _cells_above_figures(row, data) if text not in BLANKS]
-    words = [text for text in above if text.lower() not in ("none", "-", ".", "missing", "unknown")]
-    return len(words) >= 2 and len(data) >= 2 and not any(map(_FIGURE.fullmatch, above))
+    nothing_else = len(row) > 2 and len(above) == _filled(row) and not any(map(_FIGURE.fullmatch, above))
+    return len(data) >= 2 and (nothing_else or _words_above_figures(row, data) >= 2)
 
 
 def _is_data(row: Row, data: Sequence[Row]) -> bool:

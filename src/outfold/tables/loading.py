@@ -1,16 +1,19 @@
 """From a file or DataFrame to a `Table`: for a study, or for scoring a model on new labelled rows."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from outfold.core.arrays import AnyArray, FloatArray
 from outfold.errors import InputError, cell
 from outfold.schemas.notice import Notice
 from outfold.schemas.table import TableSettings, Task
+from outfold.tables.cells import Column
 from outfold.tables.columns import Typed, as_category, convert, infer_feature
 from outfold.tables.dialect import Dialect
 from outfold.tables.encoding import Encoding
@@ -19,9 +22,11 @@ from outfold.tables.names import find_column, shortened
 from outfold.tables.numbers import refuse_infinity
 from outfold.tables.roles import Roles, check_weights
 from outfold.tables.screening import screen
-from outfold.tables.sources import RawTable, Source
+from outfold.tables.sources import RawTable, Source, real_columns
 from outfold.tables.table import Table
 from outfold.tables.targets import blank_spellings, blank_targets, known_classes, learn_target, numeric_target
+
+_MANY_ROWS = 50_000
 
 
 class _Usable(NamedTuple):
@@ -47,13 +52,8 @@ def load_table(source: Source, settings: TableSettings) -> Table:
         )
     rows = _usable_rows(raw, roles, settings.task)
     target, classes = learn_target(rows.cells[roles.target], settings.task, rows.dialect)
-    columns = {
-        name: as_category(rows.cells[name])
-        if name in categories
-        else infer_feature(rows.cells[name], rows.dialect)
-        for name in rows.cells.columns
-        if name not in drop | roles.never_features
-    }
+    names = [name for name in real_columns(rows.cells) if name not in drop | roles.never_features]
+    columns = _typed_columns(rows, names, categories)
     features, left_out = screen(columns, keep | set(roles.time))
     _check_features(features, left_out)
     frame = pd.DataFrame({name: column.values for name, column in features.items()}, copy=False)
@@ -68,15 +68,21 @@ def load_labelled(
     raw = RawTable(source, settings)
     roles = Roles.present(settings, target_name, raw.names)
     labels = tuple(classes)
-    rows = _usable_rows(raw, roles, "classification" if _has_words(labels) else None)
+    words = any(isinstance(label, str) for label in labels)
+    rows = _usable_rows(raw, roles, "classification" if words else None)
     column = rows.cells[roles.target]
     target = known_classes(column, labels) if labels else numeric_target(column, rows.dialect)
     frame = encoding.typed_rows(rows.cells, rows.dialect)
     return replace(_table(rows, roles, frame, encoding, target, labels), target_name=target_name)
 
 
-def _has_words(labels: tuple[Any, ...]) -> bool:
-    return any(isinstance(label, str) for label in labels)
+def _typed_columns(rows: _Usable, names: list[str], categories: set[str]) -> dict[str, Typed]:
+    def typed(column: Column) -> Typed:
+        return as_category(column) if column.name in categories else infer_feature(column, rows.dialect)
+
+    # Arrow converts text outside the GIL, which pays on long columns only.
+    with ThreadPoolExecutor(min(pa.cpu_count(), 8) if len(rows.cells) > _MANY_ROWS else 1) as pool:
+        return dict(zip(names, pool.map(typed, [rows.cells[name] for name in names]), strict=True))
 
 
 def _usable_rows(raw: RawTable, roles: Roles, task: Task | None) -> _Usable:

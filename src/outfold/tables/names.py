@@ -3,7 +3,9 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from difflib import get_close_matches
+from functools import lru_cache
 
 from outfold.errors import InputError, near_match
 
@@ -12,9 +14,14 @@ def tidy_name(name: object) -> str:
     return " ".join(unicodedata.normalize("NFC", str(name)).replace("\ufeff", "").split())
 
 
+def names_as_text(names: Iterable[object]) -> list[str]:
+    """A blank name is replaced by its place, as pandas does."""
+    return [str(name) or f"Unnamed: {place}" for place, name in enumerate(names)]
+
+
 def tidy_names(names: Iterable[object]) -> list[str]:
-    """Return the names as text. A blank one is named by its place, as pandas does; a repeat is refused."""
-    tidy = [tidy_name(name) or f"Unnamed: {place}" for place, name in enumerate(names)]
+    """Return the names without stray spaces, and refuse a repeat."""
+    tidy = names_as_text(map(tidy_name, names))
     for name, count in Counter(tidy).items():
         if count > 1:
             raise InputError(
@@ -31,8 +38,7 @@ def is_unnamed(name: str) -> bool:
 def matches(name: str, columns: Sequence[str]) -> list[str]:
     """Return the columns that `name` may mean, by the strictest comparison that finds any."""
     for key in (str, tidy_name, _caseless, _spaceless):
-        wanted = key(name)
-        if found := [column for column in columns if key(column) == wanted]:
+        if found := _grouped(tuple(columns), key).get(key(name)):
             return found
     return []
 
@@ -61,7 +67,8 @@ def locate(needed: Sequence[str], columns: Sequence[str]) -> list[int]:
     spare = [column for column in columns if column not in claimed]
     found = {name: matches(name, columns if name in places else spare) for name in needed}
     if missing := [name for name in needed if not found[name]]:
-        hint = f" {near_match(missing[0], spare)}" if spare else ""
+        close = get_close_matches(missing[0], spare, n=1)
+        hint = f" Is it {close[0]!r}?" if close else ""
         raise InputError(f"The model needs {listed(missing)}, which the table lacks. Add or rename it.{hint}")
     for name, candidates in found.items():
         if len(candidates) > 1:
@@ -76,6 +83,14 @@ def listed(names: Iterable[str], most: int = 10) -> str:
 def shortened(items: Sequence[str], most: int = 10) -> str:
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(items[:most]) + more
+
+
+@lru_cache(maxsize=16)
+def _grouped(columns: tuple[str, ...], key: Callable[[str], str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for column in columns:
+        groups.setdefault(key(column), []).append(column)
+    return groups
 
 
 def _caseless(name: str) -> str:

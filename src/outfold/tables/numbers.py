@@ -6,11 +6,20 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from outfold.core.arrays import AnyArray, BoolArray, FloatArray
 from outfold.errors import InputError
 from outfold.tables.cells import BLANKS, Column, culprit, distinct, is_text
-from outfold.tables.dialect import EITHER_MARK, NUMBER, Dialect, Spelling, bare_numbers, shown_decimal
+from outfold.tables.dialect import (
+    ANY_NUMBER,
+    EITHER_MARK,
+    NUMBER,
+    Dialect,
+    Spelling,
+    bare_numbers,
+    shown_decimal,
+)
 
 _INFINITY = r"(?i)[-+]?inf(?:inity)?"
 _FRACTION = re.compile(r"[-+]?\d*\.\d+(?:[eE][-+]?\d+)?")
@@ -27,7 +36,7 @@ class Parsed(NamedTuple):
 
 def parse_numbers(column: Column, dialect: Dialect, known: Spelling | None = None) -> Parsed:
     """Read a column as float64. `known` is the spelling that training met."""
-    values = _plain_numbers(column)
+    values = plain_numbers(column)
     if values is None:
         return _written_numbers(column, dialect, known)
     return Parsed(values, np.zeros(len(values), dtype=bool), None if all_whole(values) else _DECIMAL_POINTS)
@@ -41,8 +50,10 @@ def has_leading_zeros(column: Column) -> bool:
     """Whether a column of whole numbers holds codes, such as 00501."""
     if not is_text(column):
         return False
-    text = column.astype("str")
-    return bool(text[text.str.startswith(("0", " ")) & (text != "0")].str.fullmatch(r" *0\d+ *").any())
+    text = pa.array(column.astype("str"))
+    # Only text that sorts below 1 and has a second character can be such a code.
+    suspects = text.filter(pc.and_(pc.less(text, "1"), pc.greater(pc.binary_length(text), 1)))
+    return bool(pc.any(pc.match_substring_regex(suspects, r"^\s*0\d+\s*$")).as_py())
 
 
 def refuse_infinity(column: Column, values: FloatArray) -> None:
@@ -52,12 +63,12 @@ def refuse_infinity(column: Column, values: FloatArray) -> None:
         )
 
 
-def _plain_numbers(column: Column) -> FloatArray | None:
+def plain_numbers(column: Column) -> FloatArray | None:
     """The fast path: real numbers, or text that is a number as it stands and in only one way."""
     if column.dtype.kind in "biuf":
         return column.to_numpy(dtype=np.float64, na_value=np.nan)
     if column.dtype.kind == "m":
-        return _plain_numbers(column.dt.total_seconds())
+        return plain_numbers(column.dt.total_seconds())
     if not isinstance(column.dtype, pd.StringDtype):
         return None
     head = column.iloc[:200].dropna().tolist()
@@ -84,7 +95,7 @@ def _written_numbers(column: Column, dialect: Dialect, known: Spelling | None) -
     cells = distinct(column).without_placeholders()
     bare = bare_numbers(cells.texts)
     doubtful = bare.str.fullmatch(EITHER_MARK)
-    numeric = bare.str.fullmatch(f"(?:{NUMBER['point']}|{NUMBER['comma']})")
+    numeric = bare.str.fullmatch(ANY_NUMBER)
     mark = shown_decimal(bare[numeric])
     if mark is None and doubtful.any() and 2 * numeric.sum() > len(bare):
         mark = dialect.decimal(column.name) or (known.reading_of(bare[doubtful]) if known else None)

@@ -8,7 +8,7 @@ from outfold.schemas.table import FileSettings
 from outfold.tables.columns import infer
 from outfold.tables.encoding import Encoding
 from outfold.tables.names import find_column
-from outfold.tables.sources import RawTable, Source
+from outfold.tables.sources import RawTable, Source, real_columns
 
 
 def read_frame(source: Source, settings: FileSettings) -> pd.DataFrame:
@@ -16,7 +16,9 @@ def read_frame(source: Source, settings: FileSettings) -> pd.DataFrame:
     raw = RawTable(source, settings)
     cells = raw.whole()
     dialect = raw.dialect(cells)
-    return pd.DataFrame({name: infer(column, dialect).values for name, column in cells.items()}, copy=False)
+    return pd.DataFrame(
+        {name: infer(cells[name], dialect).values for name in real_columns(cells)}, copy=False
+    )
 
 
 def read_chunks(

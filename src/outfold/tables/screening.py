@@ -50,7 +50,11 @@ def named_like_identifier(name: str) -> bool:
 def _reason(name: str, column: Typed, kept: bool) -> str | None:
     values = column.values
     # A blank counts as a value: a column of `x` and blanks is a flag.
-    if values.iloc[:1000].nunique(dropna=False) == 1 and values.nunique(dropna=False) == 1:
+    if (
+        len(column.levels) < 2
+        and values.iloc[:1000].nunique(dropna=False) == 1
+        and values.nunique(dropna=False) == 1
+    ):
         return "empty_columns" if values.isna().all() else "constant_columns"
     return "identifier_columns" if not kept and _is_identifier(name, column) else None
 
@@ -62,7 +66,9 @@ def _is_identifier(name: str, column: Typed) -> bool:
     named = named_like_identifier(name)
     if column.kind == "number" and not ((named or is_unnamed(name)) and all_whole(values.to_numpy())):
         return False
-    share = values.nunique() / len(values)
+    # Sorting numbers is several times as fast as hashing them.
+    n_distinct = len(column.levels) or 1 + np.count_nonzero(np.diff(np.sort(values.to_numpy())) > 0)
+    share = int(n_distinct) / len(values)
     if len(values) < _LEAST_ROWS:
         return share == 1 and (named or is_unnamed(name))
     return share > (0.4 if named else 0.9)

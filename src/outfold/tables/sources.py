@@ -81,10 +81,10 @@ class RawTable:
         semicolons = isinstance(self._cells, DelimitedFile) and self._cells.separator == ";"
         return Dialect(self.chunks if whole is None else lambda: [whole], self._settings, semicolons)
 
-    def chunks(self) -> Iterator[pd.DataFrame]:
+    def chunks(self, scale: int = 1) -> Iterator[pd.DataFrame]:
         n_rows, last = 0, None
         with self._explained():
-            for chunk in self._cells.chunks(max(1000, _CHUNK_CELLS // max(len(self.names), 1))):
+            for chunk in self._cells.chunks(max(1000, scale * _CHUNK_CELLS // max(len(self.names), 1))):
                 if self._typed_by_hand:
                     chunk = _without_empty_rows(chunk)
                 if len(chunk):
@@ -99,18 +99,15 @@ class RawTable:
             _refuse_totals(last)
 
     def whole(self) -> pd.DataFrame:
-        """Read every row, within the limits. Empty columns without a name are not part of the table."""
+        """Read every row, within the limits."""
         _check_size(self._cells.least_rows, len(self.names))
         if isinstance(self._cells, _Frame) and self._cells.least_rows:
             return self._cells.frame.set_axis(self.names, axis="columns").reset_index(drop=True)
         chunks = []
-        for chunk in self.chunks():
+        for chunk in self.chunks(scale=16):
             _check_size(chunk.index[-1] + 1, len(self.names))
             chunks.append(chunk)
-        frame = pd.concat(chunks, ignore_index=True)
-        return frame.drop(
-            columns=[name for name in self.names if is_unnamed(name) and frame[name].isna().all()]
-        )
+        return pd.concat(chunks, ignore_index=True)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -134,6 +131,11 @@ class RawTable:
                 f"{self._label} cannot be read: {cell(getattr(error, 'strerror', None) or error)}. "
                 "Check that it is complete, readable and what its suffix says."
             ) from error
+
+
+def real_columns(cells: pd.DataFrame) -> list[str]:
+    """A column with neither a name nor a value is a stray separator or a sheet's margin."""
+    return [name for name in cells.columns if not (is_unnamed(name) and cells[name].isna().all())]
 
 
 def _open(source: Source, settings: FileSettings) -> Cells:

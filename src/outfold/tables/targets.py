@@ -34,7 +34,7 @@ def learn_target(column: Column, task: Task | None, dialect: Dialect) -> tuple[A
     if typed.kind == "date" and task != "classification":
         raise InputError(f"The target {column.name!r} holds dates. Predict a number, such as days elapsed.")
     if typed.spoiled and task is None and not declared:
-        raise InputError(f"{typed.doubt} like the rest. Correct it, or give --task classification.")
+        raise InputError(f"{typed.doubt}. Correct it, or give --task classification.")
     if task == "regression" or typed.kind == "number":
         values = typed.values.to_numpy() if typed.kind == "number" else numeric_target(column, dialect)
         refuse_infinity(column, values)

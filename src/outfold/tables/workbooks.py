@@ -18,7 +18,7 @@ class Sheet:
     def __init__(self, path: Path, settings: FileSettings) -> None:
         try:
             with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as workbook:
-                sheet = workbook.get_sheet_by_name(_choose(workbook, settings.sheet))
+                sheet = workbook.get_sheet_by_name(_choose(workbook, settings.sheet), load_merged_cells=False)
                 rows = sheet.to_python(skip_empty_area=False)
         except CalamineError as error:
             raise InputError(f"{path} cannot be read as a workbook ({error}). Save it again.") from error
@@ -54,7 +54,7 @@ def _choose(workbook: CalamineWorkbook, wanted: str | None) -> str:
     ]
     if len(visible) == 1:
         return visible[0]
-    sheets = [workbook.get_sheet_by_name(name) for name in visible]
+    sheets = [workbook.get_sheet_by_name(name, load_merged_cells=False) for name in visible]
     tables = [sheet.name for sheet in sheets if sheet.height > 1 and sheet.width > 1]
     if len(tables) != 1:
         raise InputError(f"The workbook has the sheets {listed(tables or visible)}. Choose one with --sheet.")
