@@ -67,6 +67,12 @@ def test_usual_text_encodings_need_no_option(shop, saved, encoding):
     assert_reads_as(saved(csv(shop), encoding=encoding), shop)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("word", ["Köln", "São", "€5x", "°C"])
+def test_one_short_word_is_not_garbled(saved, word, encoding):
+    assert read_frame(saved(f"a,b\n{word},1\n", encoding=encoding), FileSettings()).a[0] == word
+
+
 def test_a_late_foreign_byte_names_the_option_that_reads_it(saved, monkeypatch):
     monkeypatch.setattr(delimited, "_HEAD_BYTES", 100)
     path = saved("town,n\n" + "Bonn,1\n" * 50 + "Köln,2\n", encoding="cp1252")

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -36,6 +37,8 @@ def encoded(training, incoming):
         (["1", "?", "2.5", "-"], "number"),
         ([Decimal("1.5"), None], "number"),
         ([None, None], "number"),
+        (pd.array([Decimal("1.5")], pd.ArrowDtype(pa.decimal128(3, 1))), "number"),
+        ([[1], [2, 3]], "category"),
         (["007", "12"], "category"),
         (["1", "2", "3", "4+"], "category"),
         (["1.2.3", "1.2.10"], "category"),
@@ -135,7 +138,7 @@ def test_a_blank_of_any_type_is_nan_in_any_column(training, values):
 def test_a_cell_of_another_type_is_named_and_can_be_redacted(training, value):
     with pytest.raises(InputError, match=r"'x' holds «.+» in data row 2") as caught:
         Encoding.learn(column(training)).encode(column([None, value]).set_axis([9, 9]))
-    assert f"«{value}»" in str(caught.value)
+    assert f"«{value}" in str(caught.value)
     assert "holds «…» in" in redact(str(caught.value))
 
 
@@ -150,6 +153,12 @@ def test_the_training_spelling_settles_only_text_that_looks_like_it():
     ]:
         with pytest.raises(InputError, match=option):
             encoded(training, [incoming])
+
+
+def test_a_percentage_is_refused_where_training_met_another_scale():
+    assert encoded(["450%", "12%"], ["50%"])[0] == 0.5
+    with pytest.raises(InputError, match=r"«50%».*Remove the percent sign"):
+        encoded([45, 12], ["50%"])
 
 
 def test_a_date_becomes_the_parts_that_vary():

@@ -58,14 +58,13 @@ def tidy_text(value: object) -> str:
     """Spell a value one way: 3.0 as 3, accents composed, spaces single and none at the ends."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    return " ".join(unicodedata.normalize("NFC", str(value)).replace("\0", "").split())
+    return " ".join(unicodedata.normalize("NFC", str(value)).replace("\0", "").replace("\ufeff", "").split())
 
 
 def distinct(column: Column) -> Distinct:
-    if column.dtype == object:
-        column = column.map(tidy_text, na_action="ignore").astype("str")
-    elif isinstance(column.dtype, pd.ArrowDtype):
-        return distinct(column.astype(object))
+    if column.dtype == object or isinstance(column.dtype, pd.ArrowDtype):
+        as_text = column.astype(object).map(tidy_text, na_action="ignore").astype("str")
+        return distinct(as_text)._replace(untouched=False)
     codes, values = pd.factorize(column)
     if isinstance(values.dtype, pd.StringDtype):
         found = texts = pd.Series(values, dtype="str")
@@ -82,7 +81,9 @@ def distinct(column: Column) -> Distinct:
 
 def native(column: Column) -> Column:
     """Give a column of Python objects or pandas categories the type of its values, if they share one."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
+    if isinstance(column.dtype, pd.CategoricalDtype | pd.SparseDtype) or (
+        isinstance(column.dtype, pd.ArrowDtype) and column.dtype.kind not in "biufMm"
+    ):
         column = column.astype(object)
     if column.dtype != object:
         return column

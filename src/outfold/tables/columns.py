@@ -76,11 +76,18 @@ def as_category(column: Column) -> Typed:
     )
 
 
-def convert(column: Column, kind: Kind, dialect: Dialect, known: Spelling | None = None) -> Column:
+def convert(
+    column: Column, kind: Kind, dialect: Dialect, known: Spelling | None = None, takes_percent: bool = True
+) -> Column:
     """Read a column that must hold numbers, or dates."""
     parsed = _parse(native(column), kind, dialect, known)
     if parsed.failed.any():
         raise InputError(f"{_complaint(column, kind, parsed)}. Correct the cell or leave it blank.")
+    if parsed.spelling and parsed.spelling.percent and not takes_percent:
+        raise InputError(
+            f"{culprit(column, column.astype('str').str.contains('%').to_numpy())}, but training met plain "
+            "numbers there, not shares. Remove the percent sign."
+        )
     return pd.Series(parsed.values, column.index, name=column.name, copy=False)
 
 

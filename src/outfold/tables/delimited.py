@@ -8,18 +8,20 @@ from itertools import islice
 from pathlib import Path
 from typing import IO
 
-import charset_normalizer
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+from bs4.dammit import UnicodeDammit
 
 from outfold.errors import InputError, cell
 from outfold.schemas.table import FileSettings
 from outfold.tables.compression import is_compressed, open_bytes
-from outfold.tables.header import HEAD_ROWS, find_header, usual_width
+from outfold.tables.header import EMPTY_FILE, HEAD_ROWS, find_header, usual_width
 
 # In a tie the comma loses, since it also turns up inside numbers and text.
 _SEPARATORS = "\t;|,"
+# Tried in this order where no byte-order mark tells.
+_CHARSETS = ["utf-8", "cp1252"]
 _HEAD_BYTES = 1 << 22
 
 
@@ -30,11 +32,15 @@ class DelimitedFile:
         self.path = path
         with open_bytes(path, "r") as stream:
             head = stream.read(_HEAD_BYTES)
+        if not head:
+            raise InputError(EMPTY_FILE)
         whole = len(head) < _HEAD_BYTES
         if not whole:
             # Cut before an ASCII byte at an even place, which splits no character.
             head = head[: next((end for end in range(len(head) - 2, 0, -2) if head[end] < 128), 0)]
-        self.charset = settings.encoding or _charset(head, path)
+        self.charset = (
+            settings.encoding or UnicodeDammit(head, user_encodings=_CHARSETS).original_encoding or "utf-8"
+        )
         text = head.decode(self.charset).removeprefix("\ufeff")
         lines = list(islice(io.StringIO(text, newline=""), HEAD_ROWS + (settings.header_row or 0)))
         if not whole and len(lines) > 1:
@@ -132,15 +138,6 @@ class DelimitedFile:
                 raise InputError(
                     f"The cell {cell(text)} opens a quote that takes in the rows below. Close it."
                 )
-
-
-def _charset(head: bytes, path: Path) -> str:
-    match = charset_normalizer.from_bytes(
-        head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, preemptive_behaviour=False
-    ).best()
-    if match is None:
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Name its --encoding.")
-    return match.encoding
 
 
 def _split(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:

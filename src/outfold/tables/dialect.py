@@ -13,7 +13,10 @@ _DIGITS = {
     "point": r"(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?|\.\d+",
     "comma": r"(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?|,\d+",
 }
-NUMBER = {mark: rf"[-+]?(?:{digits})(?:[eE][-+]?\d+)?" for mark, digits in _DIGITS.items()}
+# \d would also take the digits of other scripts, which Arrow cannot convert.
+NUMBER = {
+    mark: rf"[-+]?(?:{digits})(?:[eE][-+]?\d+)?".replace(r"\d", "[0-9]") for mark, digits in _DIGITS.items()
+}
 EITHER_MARK = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 DAY_AND_MONTH = r"(?:\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d|\d\d?[-/.] ?\d\d?[-/.] ?\d{4})"
 _ABOVE_TWELVE = r"(?:1[3-9]|2\d|3[01])"
@@ -28,6 +31,7 @@ class Spelling(NamedTuple):
 
     pattern: str
     reading: str
+    percent: bool = False
 
     def reading_of(self, texts: Column) -> str | None:
         return self.reading if texts.str.fullmatch(self.pattern).all() else None

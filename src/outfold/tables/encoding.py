@@ -22,6 +22,7 @@ from outfold.tables.numbers import refuse_infinity
 
 # Up to this many rows, Python over the cells beats pandas over the columns.
 _FEW_ROWS = 64
+_LARGEST_SHARE = 2
 _BLOCK_CELLS = 65_536
 _PLAIN_NUMBER = re.compile(r"-?(?:[0-9]{1,15}|[0-9]{1,15}\.(?:[0-9]{1,2}|[0-9]{4,})|0\.[0-9]+)")
 
@@ -34,13 +35,19 @@ class ColumnType:
     parts: tuple[str, ...] = ()
     """What models get from a date."""
     spelling: Spelling | None = field(default=None, compare=False, repr=False)
+    takes_percent: bool = field(default=True, compare=False, repr=False)
+    """Whether 12%, read as 0.12, is on the scale that training met."""
 
     @classmethod
     def of(cls, name: str, column: Typed) -> "ColumnType":
         if column.kind == "category":
             return cls(name, "category", Levels(tuple(sorted(column.levels))))
-        parts = varying_parts(column.values.to_numpy()) if column.kind == "date" else ()
-        return cls(name, column.kind, parts=parts, spelling=column.spelling)
+        values = column.values.to_numpy()
+        if column.kind == "date":
+            return cls(name, "date", parts=varying_parts(values), spelling=column.spelling)
+        shares = np.fmax.reduce(values, initial=0) <= _LARGEST_SHARE
+        takes_percent = bool(shares or (column.spelling and column.spelling.percent))
+        return cls(name, "number", spelling=column.spelling, takes_percent=takes_percent)
 
     def features(self) -> list[Feature]:
         if self.kind == "date":
@@ -50,7 +57,7 @@ class ColumnType:
     def typed(self, column: Column, dialect: Dialect) -> Column:
         if self.kind == "category":
             return self.levels.respell(distinct(column)).column(column)
-        values = convert(column, self.kind, dialect, self.spelling)
+        values = convert(column, self.kind, dialect, self.spelling, self.takes_percent)
         if self.kind == "number":
             refuse_infinity(column, values.to_numpy())
         return values

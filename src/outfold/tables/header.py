@@ -11,6 +11,7 @@ from outfold.tables.cells import BLANKS, PLACEHOLDERS
 Row = Sequence[str]
 
 HEAD_ROWS = 200
+EMPTY_FILE = "The file is empty. Export the table again."
 _FIGURE = re.compile(r"[-+−($€£ ]*[.,]?\d[-+\d.,:/'\seETZ]*[%$€£)]*|-?inf")
 
 
@@ -26,7 +27,7 @@ def find_header(rows: Sequence[Row], lines: Sequence[int], header_row: int | Non
     `lines` numbers the rows as an editor or a spreadsheet does.
     """
     if not any(map(_filled, rows)):
-        raise InputError("The file is empty. Export the table again.")
+        raise InputError(EMPTY_FILE)
     if header_row == 0:
         return 0, [f"column_{place + 1}" for place in range(usual_width(rows)[0])]
     if header_row is None:

@@ -119,5 +119,5 @@ def _written_numbers(column: Column, dialect: Dialect, known: Spelling | None) -
     return Parsed(
         cells.spread(values, np.nan),
         cells.spread(~readable.to_numpy(), False),
-        Spelling(rf"[-+\d{marks}]+", mark) if marks else None,
+        Spelling(rf"[-+\d{marks}]+", mark, bool(percent.any())),
     )

@@ -1,8 +1,8 @@
 """Predictions to CSV, parquet or Excel: all of the file or none of it."""
 
+import datetime
 import math
 from collections.abc import Iterable, Iterator
-from datetime import date, time
 from decimal import Decimal
 from itertools import chain
 from pathlib import Path
@@ -142,4 +142,6 @@ def _sheet_value(value: object) -> object:
         return str(value) if abs(value) >= 10**_EXCEL_DIGITS else value
     if isinstance(value, float):
         return str(value) if math.isinf(value) else value
-    return value if value is None or isinstance(value, date | time | Decimal) else str(value)
+    return (
+        value if value is None or isinstance(value, datetime.date | datetime.time | Decimal) else str(value)
+    )
