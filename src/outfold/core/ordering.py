@@ -3,6 +3,7 @@
 Ordering is fitting: it may see training rows only.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -21,6 +22,7 @@ AngleCut = Literal["mean_angle", "right_angle"]
 Cut = AngleCut | int | float | None
 
 MAX_VOTING_CLASSES = 2**16
+GRAM_ROWS = 16_384
 NO_ACUTE_ANGLE = "Every signature is perpendicular to the reference vector"
 
 
@@ -50,8 +52,19 @@ def order_pool(
     complete: bool = True,
 ) -> Ordering:
     """Order and cut `trees` by their predictions on training rows. See `order_predictions`."""
-    each = trees.predict_each(matrix)
-    return order_predictions(each, target, n_classes, weights, method=method, cut=cut, complete=complete)
+    if n_classes != trees.n_classes:
+        raise InputError(f"n_classes is {n_classes} but the pool has {trees.n_classes}. Pass the pool's.")
+    shape = len(trees), len(matrix)
+    return _order(
+        lambda rows: trees.predict_each(matrix[rows]),
+        shape,
+        target,
+        n_classes,
+        weights,
+        method,
+        cut,
+        complete,
+    )
 
 
 def order_predictions(
@@ -71,28 +84,39 @@ def order_predictions(
     the mean of those, the default). Reduce-error keeps a fifth of the pool plus one by default. Unless
     `complete`, `order` lists only the kept members, and the rest are never sorted.
     """
+    if each.ndim != 2:
+        raise InputError(f"The predictions have shape {each.shape}. Pass (n_members, n_rows).")
+    if n_classes and each.size and not 0 <= each.min() <= each.max() < n_classes:
+        raise InputError(f"The votes run from {each.min()} to {each.max()}. Pass codes below {n_classes}.")
+    return _order(lambda rows: each[:, rows], each.shape, target, n_classes, weights, method, cut, complete)
+
+
+def _order(
+    predict: Callable[[slice], AnyArray],
+    shape: tuple[int, ...],
+    target: AnyArray,
+    n_classes: int,
+    weights: FloatArray | None,
+    method: Method | None,
+    cut: Cut,
+    complete: bool,
+) -> Ordering:
+    n_members, n_rows = shape
     method = checked_method(method, cut, n_classes)
-    if each.ndim != 2 or 0 in each.shape:
-        raise InputError(f"The predictions have shape {each.shape}. Pass (n_members, n_rows), neither 0.")
-    numbers = checked_target(target, each.shape[1], n_classes)
-    weights = checked_weights(weights, each.shape[1])
+    if 0 in shape:
+        raise InputError(f"There are {n_members} members and {n_rows} rows. Pass at least one of each.")
+    numbers, weights = checked_target(target, n_rows, n_classes), checked_weights(weights, n_rows)
     if method == "orientation":
-        codes = numbers.astype(np.min_scalar_type(n_classes - 1))
-        return _by_orientation(each == codes, weights, cut, complete)
+        hits = predict(slice(None)) == numbers.astype(np.min_scalar_type(n_classes - 1))
+        return _by_orientation(hits, weights, cut, complete)
     objective: Objective
     if n_classes:
-        if n_classes > MAX_VOTING_CLASSES or each.min() < 0 or each.max() >= n_classes:
-            raise InputError(
-                f"The votes run from {each.min()} to {each.max()} for {n_classes} classes. "
-                f"Pass class codes from 0, for at most {MAX_VOTING_CLASSES:,} classes."
-            )
-        objective = VoteError(each, numbers.astype(np.int64), n_classes, weights)
+        objective = VoteError(predict(slice(None)), numbers.astype(np.int64), n_classes, weights)
     else:
-        objective = SquaredError(_scaled_gram(each, numbers, weights))
-    n_kept = len(each) // 5 + 1 if cut is None else _fixed_size(cut, len(each))
-    return Ordering(
-        greedy_path(objective, len(each) if complete else n_kept, replace=False).order, None, n_kept
-    )
+        objective = SquaredError(_scaled_gram(predict, n_members, numbers, weights))
+    n_kept = n_members // 5 + 1 if cut is None else _fixed_size(cut, n_members)
+    path = greedy_path(objective, n_members if complete else n_kept, replace=False)
+    return Ordering(path.order, None, n_kept)
 
 
 def checked_method(method: Method | None, cut: Cut, n_classes: int) -> Method:
@@ -104,6 +128,10 @@ def checked_method(method: Method | None, cut: Cut, n_classes: int) -> Method:
     if method == "orientation" and not n_classes:
         raise InputError(
             "Orientation ordering needs classes, and the target is a number. Use 'reduce_error'."
+        )
+    if method == "reduce_error" and n_classes > MAX_VOTING_CLASSES:
+        raise InputError(
+            f"Reduce-error takes {MAX_VOTING_CLASSES:,} classes, not {n_classes:,}. Use 'orientation'."
         )
     if isinstance(cut, str):
         if cut not in get_args(AngleCut):
@@ -151,11 +179,17 @@ def _fixed_size(cut: object, n_trees: int) -> int:
     raise InputError(f"The cut is {cut!r}. Pass a size of 1 or more, or a fraction above 0 and up to 1.")
 
 
-def _scaled_gram(each: FloatArray, target: FloatArray, weights: FloatArray) -> FloatArray:
-    residuals = each - target
-    residuals[:, weights == 0] = 0.0
-    extremes = np.array([residuals.min(), residuals.max()])
-    if not np.isfinite(extremes).all():
-        raise InputError("A member of the pool predicts NaN or infinity. Remove it before ordering.")
-    residuals /= power_of_two(extremes)
-    return residual_gram(residuals, weights)
+def _scaled_gram(
+    predict: Callable[[slice], AnyArray], n_members: int, target: FloatArray, weights: FloatArray
+) -> FloatArray:
+    """Sum the residuals' products a block of rows at a time, on a scale where no square overflows."""
+    gram, scale = np.zeros((n_members, n_members)), power_of_two(target[weights > 0])
+    for first in range(0, len(target), GRAM_ROWS):
+        rows = slice(first, first + GRAM_ROWS)
+        if weights[rows].any():
+            residuals = np.where(weights[rows] > 0, predict(rows) - target[rows], 0.0) / scale
+            gram += residual_gram(residuals, weights[rows]) * weights[rows].sum()
+    if not np.isfinite(gram).all():
+        member = np.argmin(np.isfinite(np.diag(gram)))
+        raise InputError(f"Member {member} predicts NaN or infinity. Remove it before ordering.")
+    return gram

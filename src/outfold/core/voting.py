@@ -26,9 +26,6 @@ class VoteError:
     def add(self, model: int) -> None:
         _add_votes(self.votes, model, self.tallies, self.leaders)
 
-    def loss(self) -> float:
-        return float(self.weights[self.leaders != self.target].sum()) / self.total
-
 
 @kernel
 def _add_votes(votes: AnyArray, tree: int, tallies: IntArray, leaders: IntArray) -> None:

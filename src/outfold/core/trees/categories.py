@@ -4,8 +4,9 @@ import numpy as np
 
 from outfold.core.arrays import AnyArray, FloatArray
 from outfold.core.trees.compiled import inlined, routine
-from outfold.core.trees.scan import BETTER, Cut, add_to, is_allowed
+from outfold.core.trees.scan import BETTER, Cut, is_allowed
 from outfold.core.trees.summary import Summary
+from outfold.core.trees.tally import add_to
 
 POWER_STEPS = 4
 

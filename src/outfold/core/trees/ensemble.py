@@ -7,7 +7,7 @@ import numpy as np
 
 from outfold.core.arrays import AnyArray, FloatArray, IntArray
 from outfold.core.trees.compiled import inlined, kernel, read_only
-from outfold.core.trees.nodes import LEAF, MIXED_LEAF, NODE, kind_of, next_node
+from outfold.core.trees.nodes import LEAF, LEVEL_MASK, MIXED_LEAF, NODE, kind_of, next_node
 from outfold.errors import InputError
 
 BLOCK_ROWS = 128
@@ -29,6 +29,7 @@ class Trees:
         self.starts = read_only(starts, np.int64)
         self.n_features = n_features
         self.n_classes = n_classes
+        self.has_categories = bool(_has_categories(self.nodes))
 
     @classmethod
     def join(cls, trees: Sequence[Tree], n_features: int, n_classes: int) -> "Trees":
@@ -57,7 +58,7 @@ class Trees:
     @property
     def n_leaves(self) -> IntArray:
         """The number of leaves of each tree."""
-        return (np.diff(self.starts[:, 0]) + 1) // 2
+        return np.asarray((np.diff(self.starts[:, 0]) + 1) // 2)
 
     def select(self, indices: Iterable[int]) -> "Trees":
         """Return a copy that holds only these trees, in this order."""
@@ -71,7 +72,17 @@ class Trees:
         matrix = self._checked(matrix)
         totals = np.zeros((len(matrix), max(self.n_classes, 1)))
         block = np.empty((2, BLOCK_ROWS), dtype=np.uint32)
-        _add_leaves(self.nodes, self.extras, self.starts, matrix, block, self.n_classes, bool(vote), totals)
+        _add_leaves(
+            self.nodes,
+            self.extras,
+            self.starts,
+            matrix,
+            block,
+            self.has_categories,
+            self.n_classes,
+            bool(vote),
+            totals,
+        )
         totals /= len(self)
         return totals if self.n_classes else totals[:, 0]
 
@@ -84,7 +95,7 @@ class Trees:
         batch = np.empty((min(len(self), 1 + 2**18 // max(len(matrix), 1)), len(matrix)))
         for first in range(0, len(self), len(batch)):
             starts = self.starts[first : first + len(batch) + 1]
-            _write_leaves(self.nodes, self.extras, starts, matrix, block, batch)
+            _write_leaves(self.nodes, self.extras, starts, matrix, block, self.has_categories, batch)
             each[first : first + len(batch)] = batch[: len(starts) - 1]
         return each
 
@@ -98,8 +109,18 @@ class Trees:
         return matrix
 
 
+@kernel
+def _has_categories(nodes: AnyArray) -> bool:
+    index = 0
+    while index < len(nodes) and kind_of(nodes[index]) < LEVEL_MASK:
+        index += 1
+    return index < len(nodes)
+
+
 @inlined
-def _find_leaves(nodes: AnyArray, extras: FloatArray, rows: FloatArray, block: AnyArray) -> None:
+def _find_leaves(
+    nodes: AnyArray, extras: FloatArray, rows: FloatArray, block: AnyArray, has_categories: bool
+) -> None:
     """Leave each row's leaf in `block[0]`. Rows descend level by level, so their memory waits overlap."""
     reached, moving = block[0], block[1]
     for row in range(len(rows)):
@@ -110,7 +131,7 @@ def _find_leaves(nodes: AnyArray, extras: FloatArray, rows: FloatArray, block: A
         still_moving = 0
         for place in range(n_moving):
             mover = moving[place]
-            child = next_node(nodes[reached[mover]], extras, rows[mover])
+            child = next_node(nodes[reached[mover]], extras, rows[mover], has_categories)
             reached[mover] = child
             moving[np.uintp(still_moving)] = mover
             still_moving += kind_of(nodes[child]) > MIXED_LEAF
@@ -130,6 +151,7 @@ def _add_leaves(
     starts: IntArray,
     matrix: FloatArray,
     block: AnyArray,
+    has_categories: bool,
     n_classes: int,
     vote: bool,
     totals: FloatArray,
@@ -138,7 +160,7 @@ def _add_leaves(
         nodes, extras = all_nodes[starts[tree, 0] : starts[tree + 1, 0]], all_extras[starts[tree, 1] :]
         for first in range(0, len(matrix), BLOCK_ROWS):
             rows = matrix[first : first + BLOCK_ROWS]
-            _find_leaves(nodes, extras, rows, block)
+            _find_leaves(nodes, extras, rows, block, has_categories)
             for row in range(len(rows)):
                 leaf = nodes[block[0, row]]
                 if n_classes == 0:
@@ -158,12 +180,13 @@ def _write_leaves(
     starts: IntArray,
     matrix: FloatArray,
     block: AnyArray,
+    has_categories: bool,
     each: FloatArray,
 ) -> None:
     for first in range(0, len(matrix), BLOCK_ROWS):
         rows = matrix[first : first + BLOCK_ROWS]
         for tree in range(len(starts) - 1):
             nodes, extras = all_nodes[starts[tree, 0] : starts[tree + 1, 0]], all_extras[starts[tree, 1] :]
-            _find_leaves(nodes, extras, rows, block)
+            _find_leaves(nodes, extras, rows, block, has_categories)
             for row in range(len(rows)):
                 each[tree, first + row] = _estimate(nodes[block[0, row]], extras)

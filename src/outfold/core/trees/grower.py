@@ -2,19 +2,20 @@
 
 import numpy as np
 
-from outfold.core.trees.compiled import inlined, routine
+from outfold.core.trees.compiled import as_index, inlined, routine
 from outfold.core.trees.nodes import LEAF
 from outfold.core.trees.partition import (
     deal_lines,
     deal_rows,
+    resolve_thresholds,
     sides_by_level,
     sides_by_rank,
     write_levels,
-    write_threshold,
+    write_ranks,
 )
-from outfold.core.trees.search import CONSTANT, NO_SPLIT, no_split, split_category, split_number
+from outfold.core.trees.search import CONSTANT, NO_SPLIT, no_split, split_feature
 from outfold.core.trees.sorting import sort_rows
-from outfold.core.trees.summary import load_classes, load_numbers
+from outfold.core.trees.summary import load_classes, load_numbers, load_two_classes
 from outfold.core.trees.training import Training
 from outfold.core.trees.workspace import BEST_LEVELS, ORDER, PLACES, Draft, Limits, Scratch
 
@@ -24,7 +25,7 @@ OUT_OF_ROOM = -1
 @inlined
 def _next_random(state: int) -> int:
     """Step Knuth's 64-bit linear congruential generator. Only its high bits are used."""
-    return np.int64(np.uint64(state) * np.uint64(6364136223846793005) + np.uint64(1442695040888963407))  # type: ignore[return-value]
+    return as_index(np.uint64(state) * np.uint64(6364136223846793005) + np.uint64(1442695040888963407))
 
 
 @routine
@@ -44,9 +45,11 @@ def grow(training: Training, scratch: Scratch, draft: Draft, limits: Limits, n_r
     min_leaf = limits.min_samples_leaf
     while True:
         fact, stored = facts[index], nodes[index]
-        start, end, parity = np.int64(fact["start"]), np.int64(fact["end"]), fact["depth"] & 1
+        start, end, parity = as_index(fact["start"]), as_index(fact["end"]), fact["depth"] & 1
         rows = scratch.rows[start:end]
-        if training.n_classes:
+        if training.n_classes == 2:
+            node = load_two_classes(rows, training.target, scratch.weights, scratch.items)
+        elif training.n_classes:
             node = load_classes(rows, training.target, scratch.weights, scratch.items, scratch.classes)
         else:
             node = load_numbers(rows, training.target, scratch.weights, scratch.items)
@@ -57,17 +60,13 @@ def grow(training: Training, scratch: Scratch, draft: Draft, limits: Limits, n_r
             for draw in range(len(features)):
                 random = _next_random(random)
                 pick = draw + ((((random >> 33) & 0x7FFFFFFF) * (len(features) - draw)) >> 31)
-                feature = np.int64(features[pick]["drawn"])
+                feature = as_index(features[pick]["drawn"])
                 features[pick]["drawn"], features[draw]["drawn"] = features[draw]["drawn"], feature
                 # Stretches are visited left to right, so one that ends no later is a descendant's.
                 if features[feature]["constant_until"] < end:
-                    if training.is_category[feature]:
-                        ranks = training.ranks[feature]
-                        split = split_category(ranks, scratch, feature, start, node, min_leaf, best.cut.gain)
-                    else:
-                        split = split_number(
-                            training, scratch, feature, start, parity, node, min_leaf, best.cut.gain
-                        )
+                    split = split_feature(
+                        training, scratch, feature, start, parity, node, min_leaf, best.cut.gain
+                    )
                     if split.feature == CONSTANT:
                         features[feature]["constant_until"] = end
                     elif split.feature >= 0:
@@ -80,8 +79,9 @@ def grow(training: Training, scratch: Scratch, draft: Draft, limits: Limits, n_r
             stored["value"], stored["child"], stored["test"] = node.estimate, 0, LEAF
             # Left children are odd. Climb to one, and go on with its sibling.
             while index and not index & 1:
-                index = np.int64(facts[index]["parent"])
+                index = as_index(facts[index]["parent"])
             if index == 0:
+                resolve_thresholds(nodes[:n_nodes], training.values, offsets, scratch.spare[0])
                 return n_nodes
             index += 1
             continue
@@ -99,7 +99,7 @@ def grow(training: Training, scratch: Scratch, draft: Draft, limits: Limits, n_r
                 return OUT_OF_ROOM
             sides_by_level(ranks, rows, levels, right, scratch.indices[PLACES], moves)
         else:
-            write_threshold(stored, best, values, left_is_heavier)
+            write_ranks(stored, best, left_is_heavier)
             sides_by_rank(ranks, rows, best.low, len(values) - 1 if best.blank_side == 0 else -1, moves)
         n_left = deal_rows(rows, moves, scratch.spare[0])
         if max(n_left, node.size - n_left) >= limits.min_samples_split:

@@ -37,7 +37,8 @@ def kind_of(node: Any) -> Any:
 @inlined
 def level_slot(value: float) -> int:
     """Number a category's cell: 0 for a blank, 1 for the unseen code, and the levels from 2."""
-    return int(min(value, 2.0**52)) + 2 if value >= -1 else 0
+    code = value if value > -2.0 else -2.0
+    return int(code if code < 2.0**52 else 2.0**52) + 2
 
 
 @inlined
@@ -51,14 +52,15 @@ def _is_listed(extras: FloatArray, start: int, slot: int) -> bool:
 
 
 @inlined
-def next_node(node: Any, extras: FloatArray, row: AnyArray) -> Any:
+def next_node(node: Any, extras: FloatArray, row: AnyArray, has_categories: bool) -> Any:
     """Return the child of a split that `row` goes to."""
     kind = kind_of(node)
     value = row[np.uintp(node["test"] >> KIND_BITS)]
-    if kind <= BLANK_RIGHT:
-        right = (value > node["value"]) | ((value != value) & (kind == BLANK_RIGHT))
-    elif kind == LEVEL_MASK:
-        right = (int(node["value"]) >> min(level_slot(value), MASK_SLOTS)) & 1 == 1
-    else:
-        right = _is_listed(extras, int(node["value"]), level_slot(value))
+    right = (value > node["value"]) | ((value != value) & (kind == BLANK_RIGHT))
+    if has_categories:
+        # Both tests are made and one is kept, because a branch on the kind would be a coin toss.
+        in_mask = (int(min(abs(node["value"]), 2.0**MASK_SLOTS)) >> min(level_slot(value), MASK_SLOTS)) & 1
+        right = (right & (kind != LEVEL_MASK)) | ((in_mask == 1) & (kind == LEVEL_MASK))
+        if kind == LEVEL_LIST:
+            right = _is_listed(extras, int(node["value"]), level_slot(value))
     return np.uint32(node["child"] + right)

@@ -4,24 +4,44 @@ from typing import Any
 
 import numpy as np
 
-from outfold.core.arrays import AnyArray, FloatArray
-from outfold.core.trees.compiled import inlined
-from outfold.core.trees.nodes import BLANK_LEFT, KIND_BITS, LEVEL_LIST, LEVEL_MASK, MASK_SLOTS, level_slot
+from outfold.core.arrays import AnyArray, FloatArray, IntArray
+from outfold.core.trees.compiled import inlined, routine
+from outfold.core.trees.nodes import (
+    BLANK_LEFT,
+    BLANK_RIGHT,
+    KIND_BITS,
+    LEVEL_LIST,
+    LEVEL_MASK,
+    MASK_SLOTS,
+    kind_of,
+    level_slot,
+)
 from outfold.core.trees.search import Split
-from outfold.core.trees.sorting import sort_by_score
+from outfold.core.trees.sorting import MAX_RANKS, sort_by_score
 
 
 @inlined
-def write_threshold(node: Any, split: Split, values: FloatArray, left_is_heavier: bool) -> None:
-    low, high = values[split.low], values[split.high]
-    middle = low / 2 + high / 2
-    if np.isnan(high):
-        node["value"] = np.inf
-    else:
-        # Between neighbouring floats, or beside an infinity, the middle does not separate the two.
-        node["value"] = middle if low <= middle < high else low
+def write_ranks(node: Any, split: Split, left_is_heavier: bool) -> None:
+    """Note the ranks on both sides of the cut, for `resolve_thresholds`."""
     blank_side = split.blank_side if split.blank_side >= 0 else int(not left_is_heavier)
+    node["value"] = split.low * (MAX_RANKS + 1) + split.high
     node["test"] = (split.feature << KIND_BITS) | (BLANK_LEFT + blank_side)
+
+
+@routine
+def resolve_thresholds(nodes: AnyArray, values: FloatArray, offsets: IntArray, numeric: AnyArray) -> None:
+    """Turn ranks into thresholds. Done for a whole tree at once, the waits for memory overlap."""
+    n_numeric = 0
+    for index in range(len(nodes)):
+        numeric[np.uintp(n_numeric)] = index
+        n_numeric += BLANK_LEFT <= kind_of(nodes[index]) <= BLANK_RIGHT
+    for place in range(n_numeric):
+        node = nodes[numeric[place]]
+        first, ranks = offsets[node["test"] >> KIND_BITS], int(node["value"])
+        low, high = values[first + ranks // (MAX_RANKS + 1)], values[first + (ranks & MAX_RANKS)]
+        middle = low / 2 + high / 2
+        # Between neighbouring floats, or beside an infinity, the middle does not separate the two.
+        node["value"] = np.inf if np.isnan(high) else middle if low <= middle < high else low
 
 
 @inlined

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from outfold.core.arrays import AnyArray, FloatArray
-from outfold.core.trees.compiled import inlined, routine
+from outfold.core.trees.compiled import as_index, inlined, routine
 from outfold.core.trees.nodes import next_node
 from outfold.core.trees.sorting import sort_by_score
 from outfold.core.trees.workspace import Draft
@@ -64,7 +64,7 @@ def find_strengths(draft: Draft, n_nodes: int, weight: float, work: Pruning, str
             continue
         gain, splits = facts[index]["risk"] - facts[child]["risk"] - facts[child + 1]["risk"], 1
         gain = gain / weight if gain > ROUNDING * facts[index]["risk"] else 0.0
-        top = _merge(branches, strengths, np.int64(heaps[child]), np.int64(heaps[child + 1]), n_nodes)
+        top = _merge(branches, strengths, as_index(heaps[child]), as_index(heaps[child + 1]), n_nodes)
         # A stronger branch below cannot outlive this split, so it props it up.
         while top != n_nodes and strengths[top] * splits > gain:
             gain += branches[top]["gain"]
@@ -111,7 +111,7 @@ def add_row_losses(
         node_losses[index, 1] += weight * loss * loss
         if draft.nodes[index]["child"] == 0:
             return
-        index = next_node(draft.nodes[index], draft.extras, row)
+        index = next_node(draft.nodes[index], draft.extras, row, True)
 
 
 @inlined

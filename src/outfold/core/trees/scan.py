@@ -1,8 +1,6 @@
 """Find the best cut of a sorted sequence of rows or tallies."""
 
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from outfold.core.arrays import AnyArray
 from outfold.core.trees.compiled import inlined
@@ -74,42 +72,3 @@ def is_allowed(node: Summary, left_size: int, balance: float, min_leaf: int) -> 
     return (min(left_size, node.size - left_size) >= min_leaf) & (
         balance > LIGHTEST_SIDE * node.weight * node.weight
     )
-
-
-@inlined
-def add_to(cell: Any, item: Any) -> None:
-    cell["weight"] += item["weight"]
-    cell["amount"] += item["amount"]
-    cell["count"] += 1
-
-
-@inlined
-def tally_values(
-    ranks: AnyArray,
-    rows: AnyArray,
-    items: AnyArray,
-    n_ranks: int,
-    n_labels: int,
-    cells: AnyArray,
-    order: AnyArray,
-    codes: AnyArray,
-) -> int:
-    """Sum the rows by rank and label, which spares a sort. Returns how many cells `order` lists."""
-    for position in range(len(rows)):
-        item = items[position]
-        add_to(cells[np.uintp(ranks[rows[position]] * n_labels + item["label"])], item)
-    n_filled = rank = label = 0
-    for cell in range(n_ranks * n_labels):
-        order[np.uintp(n_filled)], codes[cell], cells[cell]["label"] = cell, rank, label
-        n_filled += cells[cell]["count"] > 0
-        label += 1
-        rank += label == n_labels
-        label *= label != n_labels
-    return n_filled
-
-
-@inlined
-def clear(cells: AnyArray, filled: AnyArray) -> None:
-    for place in range(len(filled)):
-        cell = cells[filled[place]]
-        cell["weight"], cell["amount"], cell["count"] = 0.0, 0.0, 0

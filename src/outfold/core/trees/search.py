@@ -1,8 +1,9 @@
-"""Search a node's features for its best split."""
+"""Search one feature of a node for its best split.
+
+A search reads a `Column`: the node's rows, or where the feature has few values their tallies.
+"""
 
 from typing import NamedTuple
-
-import numpy as np
 
 from outfold.core.arrays import AnyArray
 from outfold.core.trees.categories import (
@@ -13,24 +14,26 @@ from outfold.core.trees.categories import (
     tally_levels,
     try_subsets,
 )
-from outfold.core.trees.compiled import inlined
-from outfold.core.trees.scan import Cut, clear, scan, tally_values
+from outfold.core.trees.compiled import as_index, inlined
+from outfold.core.trees.scan import Cut, scan
 from outfold.core.trees.sorting import sort_by_score, sort_rows
 from outfold.core.trees.summary import Summary
+from outfold.core.trees.tally import clear, is_worth_tallying, tally_rows, tally_two_values
 from outfold.core.trees.training import Training
 from outfold.core.trees.workspace import (
     BEST_LEVELS,
     CODES,
     IDENTITY,
     LEVELS,
-    MAX_CELLS,
     MAX_SUBSET_LEVELS,
     ORDER,
+    OWNERS,
     PLACES,
     Scratch,
 )
 
 NO_SPLIT, CONSTANT = -1, -2
+MANY_LEVELS = 16
 
 
 class Split(NamedTuple):
@@ -47,13 +50,22 @@ class Split(NamedTuple):
     blank_side: int
 
 
+class Column(NamedTuple):
+    """The item at position p has the rank `ranks[owners[p]]`."""
+
+    feature: int
+    items: AnyArray
+    owners: AnyArray
+    ranks: AnyArray
+
+
 @inlined
 def no_split(reason: int) -> Split:
     return Split(reason, Cut(-1.0, -1, 0, 0.0), 0, 0, -1)
 
 
 @inlined
-def split_number(
+def split_feature(
     training: Training,
     scratch: Scratch,
     feature: int,
@@ -63,48 +75,54 @@ def split_number(
     min_leaf: int,
     to_beat: float,
 ) -> Split:
-    """Get the rows in order by the cheapest route, then scan with the blanks last, and again first."""
-    rows, ranks = scratch.rows[start : start + node.size], training.ranks[feature]
+    """Return the feature's best split if it gains more than `to_beat`, by the cheapest route."""
+    items, owners, ranks = scratch.items, scratch.rows[start : start + node.size], training.ranks[feature]
     n_ranks = training.offsets[feature + 1] - training.offsets[feature]
-    items, codes, owners, order = scratch.items, ranks, rows, scratch.indices[ORDER][: node.size]
-    line, n_cells = scratch.features[feature]["line"], 0
+    line, order = scratch.features[feature]["line"], scratch.indices[ORDER][: node.size]
     if line >= 0:
         order = scratch.lines[parity, line][start : start + node.size]
-    elif n_ranks * node.n_labels <= min(node.size, MAX_CELLS):
-        items, codes, owners = scratch.cells, scratch.indices[CODES], scratch.indices[IDENTITY]
-        filled = scratch.indices[ORDER]
-        n_cells = tally_values(ranks, rows, scratch.items, n_ranks, node.n_labels, items, filled, codes)
-        order = filled[:n_cells]
-    else:
-        sort_rows(ranks, rows, n_ranks, order, scratch.spare)
+    elif is_worth_tallying(n_ranks, node):
+        tallies, codes = scratch.tallies, scratch.indices[CODES]
+        if n_ranks == 2 and node.n_labels == 1:
+            size = tally_two_values(ranks, owners, items, node, tallies, codes)
+        else:
+            size = tally_rows(ranks, owners, items, n_ranks, node.n_labels, scratch.cells, tallies, codes)
+        order = scratch.indices[IDENTITY][:size]
+        items, owners, ranks = tallies, order, codes
+    elif not training.is_category[feature]:
+        sort_rows(ranks, owners, n_ranks, order, scratch.spare)
+    column = Column(feature, items, owners, ranks)
+    if training.is_category[feature]:
+        return _split_category(column, n_ranks, scratch, node, min_leaf, to_beat)
+    return _split_number(column, order, scratch, node, min_leaf, to_beat)
 
-    highest = codes[owners[order[len(order) - 1]]]
-    best = no_split(CONSTANT)
-    if codes[owners[order[0]]] != highest:
-        best = no_split(NO_SPLIT)
-        has_blank = highest == n_ranks - 1 and np.isnan(training.values[training.offsets[feature + 1] - 1])
-        for blanks_first in range(1 + has_blank):
-            if blanks_first:
-                _rotate_blanks(order, codes, owners, scratch.spare[0])
-                order = scratch.spare[0][: len(order)]
-            cut = scan(items, order, codes, owners, scratch.classes, node, min_leaf, to_beat)
-            if cut.last >= 0:
-                low, high = codes[owners[order[cut.last]]], codes[owners[order[cut.last + 1]]]
-                best = Split(feature, cut, _index(low), _index(high), 1 - blanks_first if has_blank else -1)
-                to_beat = cut.gain
-    clear(scratch.cells, order[:n_cells])
+
+@inlined
+def _split_number(
+    column: Column, order: AnyArray, scratch: Scratch, node: Summary, min_leaf: int, to_beat: float
+) -> Split:
+    """Scan with the blanks last, and again with them first."""
+    feature, items, owners, ranks = column
+    highest = ranks[owners[order[len(order) - 1]]]
+    if ranks[owners[order[0]]] == highest:
+        return no_split(CONSTANT)
+    best, has_blank = no_split(NO_SPLIT), highest == scratch.features[feature]["blank"]
+    for blanks_first in range(1 + has_blank):
+        if blanks_first:
+            _rotate_blanks(order, ranks, owners, scratch.spare[0])
+            order = scratch.spare[0][: len(order)]
+        cut = scan(items, order, ranks, owners, scratch.classes, node, min_leaf, to_beat)
+        if cut.last >= 0:
+            low, high = ranks[owners[order[cut.last]]], ranks[owners[order[cut.last + 1]]]
+            best = Split(feature, cut, as_index(low), as_index(high), 1 - blanks_first if has_blank else -1)
+            to_beat = cut.gain
     return best
 
 
 @inlined
-def _index(code: int) -> int:
-    return np.int64(code)  # type: ignore[return-value]
-
-
-@inlined
-def _rotate_blanks(order: AnyArray, codes: AnyArray, owners: AnyArray, rotated: AnyArray) -> None:
+def _rotate_blanks(order: AnyArray, ranks: AnyArray, owners: AnyArray, rotated: AnyArray) -> None:
     size, n_blanks = len(order), 1
-    while codes[owners[order[size - 1 - n_blanks]]] == codes[owners[order[size - 1]]]:
+    while ranks[owners[order[size - 1 - n_blanks]]] == ranks[owners[order[size - 1]]]:
         n_blanks += 1
     for place in range(n_blanks):
         rotated[place] = order[size - n_blanks + place]
@@ -114,41 +132,54 @@ def _rotate_blanks(order: AnyArray, codes: AnyArray, owners: AnyArray, rotated: 
 
 
 @inlined
-def split_category(
-    ranks: AnyArray, scratch: Scratch, feature: int, start: int, node: Summary, min_leaf: int, to_beat: float
+def _split_category(
+    column: Column, n_ranks: int, scratch: Scratch, node: Summary, min_leaf: int, to_beat: float
 ) -> Split:
     """A blank is a level like any other."""
-    rows, cells, places = scratch.rows[start : start + node.size], scratch.cells, scratch.indices[PLACES]
-    n_present = tally_levels(ranks, rows, scratch.items, cells, scratch.indices[LEVELS])
+    feature, items, owners, ranks = column
+    n_present = tally_levels(ranks, owners, items, scratch.cells, scratch.indices[LEVELS])
     levels = scratch.indices[LEVELS][:n_present]
-    if n_present == 1:
-        clear(cells, levels)
-        return no_split(CONSTANT)
-    if node.n_labels > 1 and n_present <= MAX_SUBSET_LEVELS:
-        number_places(levels, places)
-        tally_classes(ranks, rows, scratch.items, places, scratch.subsets[:n_present], node.n_labels)
-        cut = try_subsets(levels, cells, scratch.subsets, scratch.classes, node, min_leaf, to_beat)
-        last_level = cut.last
-    else:
-        items, order, codes, owners = cells, levels, places, scratch.indices[IDENTITY]
-        if node.n_labels == 1:
-            score_by_mean(levels, cells, scratch.scores)
-        else:
-            present = scratch.classes[: node.n_labels]
-            score_by_component(ranks, rows, scratch.items, levels, cells, present, scratch.scores)
-        sort_by_score(levels, scratch.scores)
-        number_places(levels, places)
-        if node.n_labels > 1:
-            items, order = scratch.items, scratch.indices[ORDER][: node.size]
-            owners = scratch.indices[CODES][: node.size]
-            for position in range(node.size):
-                owners[position] = ranks[rows[position]]
-            sort_rows(places, owners, n_present, order, scratch.spare)
-        cut = scan(items, order, codes, owners, scratch.classes, node, min_leaf, to_beat)
-        last_level = _index(codes[owners[order[max(cut.last, 0)]]])
-    clear(cells, levels)
-    if cut.last < 0:
-        return no_split(NO_SPLIT)
+    best = no_split(CONSTANT if n_present == 1 else NO_SPLIT)
+    # Among many levels some subset fits by chance, and would crowd out every real split.
+    handicap = node.impurity * (n_present - 2) / max(node.size - 2, 1) if n_ranks > MANY_LEVELS else 0.0
+    if n_present > 1 and handicap + to_beat < node.impurity:
+        cut = _cut_levels(
+            column, levels, scratch, node, min_leaf, to_beat + handicap if to_beat >= 0 else to_beat
+        )
+        if cut.last >= 0:
+            for place in range(n_present):
+                scratch.indices[BEST_LEVELS, place] = levels[place]
+            counted = Cut(max(cut.gain - handicap, 0.0), cut.last, cut.left_size, cut.left_weight)
+            best = Split(feature, counted, cut.last, n_present, -1)
     for place in range(n_present):
-        scratch.indices[BEST_LEVELS, place] = levels[place]
-    return Split(feature, cut, last_level, n_present, -1)
+        clear(scratch.cells[levels[place]])
+    return best
+
+
+@inlined
+def _cut_levels(
+    column: Column, levels: AnyArray, scratch: Scratch, node: Summary, min_leaf: int, to_beat: float
+) -> Cut:
+    """Reorder `levels` so that the best subset comes first. The cut's `last` is a place among them."""
+    _, items, owners, ranks = column
+    cells, places, classes = scratch.cells, scratch.indices[PLACES], scratch.classes
+    if node.n_labels == 1:
+        score_by_mean(levels, cells, scratch.scores)
+    elif len(levels) <= MAX_SUBSET_LEVELS:
+        number_places(levels, places)
+        tally_classes(ranks, owners, items, places, scratch.subsets[: len(levels)], node.n_labels)
+        return try_subsets(levels, cells, scratch.subsets, classes, node, min_leaf, to_beat)
+    else:
+        score_by_component(ranks, owners, items, levels, cells, classes[: node.n_labels], scratch.scores)
+    sort_by_score(levels, scratch.scores)
+    number_places(levels, places)
+    if node.n_labels == 1:
+        items, order, item_levels = cells, levels, scratch.indices[IDENTITY]
+    else:
+        order, item_levels = scratch.indices[ORDER][: len(owners)], scratch.indices[OWNERS][: len(owners)]
+        for position in range(len(owners)):
+            item_levels[position] = ranks[owners[position]]
+        sort_rows(places, item_levels, len(levels), order, scratch.spare)
+    cut = scan(items, order, places, item_levels, classes, node, min_leaf, to_beat)
+    last = as_index(places[item_levels[order[cut.last]]]) if cut.last >= 0 else -1
+    return Cut(cut.gain, last, cut.left_size, cut.left_weight)

@@ -45,6 +45,24 @@ def load_numbers(rows: AnyArray, target: FloatArray, weights: FloatArray, items:
 
 
 @inlined
+def load_two_classes(rows: AnyArray, target: FloatArray, weights: FloatArray, items: AnyArray) -> Summary:
+    """Do as `load_classes` for a table of two classes, whose totals fit in registers."""
+    zeros = ones = 0.0
+    for position in range(len(rows)):
+        item, row = items[position], rows[position]
+        item["weight"], item["amount"], item["count"], item["label"] = weights[row], target[row], 1, 0
+        ones += item["weight"] * item["amount"]
+        zeros += item["weight"] * (1 - item["amount"])
+    weight = zeros + ones
+    share = ones / weight
+    if min(zeros, ones) > 0:
+        for position in range(len(rows)):
+            item = items[position]
+            item["amount"] = item["weight"] * (item["amount"] - share)
+    return Summary(len(rows), weight, 1, share * zeros / weight, 1.0 * (ones > zeros), min(zeros, ones))
+
+
+@inlined
 def load_classes(
     rows: AnyArray, target: FloatArray, weights: FloatArray, items: AnyArray, classes: AnyArray
 ) -> Summary:

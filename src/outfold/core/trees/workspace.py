@@ -23,13 +23,15 @@ FACTS = np.dtype(
     ]
 )
 CLASS = np.dtype([("total", np.float64), ("left", np.float64), ("label", np.int32), ("code", np.int32)])
-FEATURE = np.dtype([("drawn", np.uint32), ("line", np.int32), ("constant_until", np.int64)])
+FEATURE = np.dtype(
+    [("drawn", np.uint32), ("line", np.int32), ("blank", np.int32), ("constant_until", np.int32)]
+)
 
 MAX_CELLS = 4096
 MAX_SUBSET_LEVELS = 8
 # Keeping a feature sorted costs a little at every node; sorting it afresh costs more, but only when drawn.
-KEEP_SORTED_SHARE = 0.2
-FEW_VALUES = 32
+KEEP_SORTED_SHARE = 0.6
+FEW_VALUES = 16
 
 
 class Limits(NamedTuple):
@@ -53,7 +55,8 @@ class Scratch(NamedTuple):
     weights: FloatArray  # by table row
     items: AnyArray  # the node's rows, by position in its stretch
     lines: AnyArray  # (depth parity, line, stretch): positions sorted by a feature that is kept sorted
-    cells: AnyArray  # tallies, all zero between searches
+    tallies: AnyArray  # items summed by rank and label
+    cells: AnyArray  # running sums, all zero between searches
     scores: FloatArray  # by level
     subsets: FloatArray  # (level, class) weights
     classes: AnyArray
@@ -62,7 +65,7 @@ class Scratch(NamedTuple):
     spare: AnyArray
 
 
-IDENTITY, ORDER, CODES, LEVELS, BEST_LEVELS, PLACES = range(6)
+IDENTITY, ORDER, CODES, OWNERS, LEVELS, BEST_LEVELS, PLACES = range(7)
 
 
 def checked_limits(max_features: int, min_leaf: int, min_split: int, max_depth: int | None) -> Limits:
@@ -86,6 +89,7 @@ def new_scratch(training: Training, n_rows: int, max_features: int) -> Scratch:
     kept = _kept_sorted(training, n_distinct, max_features)
     features = np.zeros(len(n_distinct), dtype=FEATURE)
     features["line"] = np.where(kept, np.cumsum(kept) - 1, -1)
+    features["blank"] = np.where(np.isnan(training.values[training.offsets[1:] - 1]), n_distinct - 1, -1)
     classes = np.zeros(max(training.n_classes, 1), dtype=CLASS)
     classes["label"] = -1
     indices = np.zeros((PLACES + 1, length), dtype=np.uint32)
@@ -96,6 +100,7 @@ def new_scratch(training: Training, n_rows: int, max_features: int) -> Scratch:
         weights=np.empty(len(training.target)),
         items=np.zeros(n_rows, dtype=ITEM),
         lines=np.empty((2, int(kept.sum()), n_rows), dtype=np.uint32),
+        tallies=np.zeros(MAX_CELLS + 1, dtype=ITEM),
         cells=np.zeros(n_cells, dtype=ITEM),
         scores=np.empty(n_cells),
         subsets=np.empty((MAX_SUBSET_LEVELS, len(classes))),
@@ -107,6 +112,5 @@ def new_scratch(training: Training, n_rows: int, max_features: int) -> Scratch:
 
 
 def _kept_sorted(training: Training, n_distinct: IntArray, max_features: int) -> AnyArray:
-    share = max_features / len(n_distinct)
-    fewest = 2 if share > 0.5 else FEW_VALUES
-    return np.asarray(~training.is_category & (n_distinct >= fewest) & (share >= KEEP_SORTED_SHARE))
+    often_drawn = max_features >= KEEP_SORTED_SHARE * len(n_distinct)
+    return np.asarray(~training.is_category & (n_distinct > FEW_VALUES) & often_drawn)
