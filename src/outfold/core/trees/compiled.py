@@ -52,7 +52,7 @@ _OPTIONS: dict[str, Any] = {
     # Kernels never allocate, and counting references costs two atomic operations an array a call.
     "_nrt": False,
 }
-_INNER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True}
+_INNER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 _SOURCES = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
 
 

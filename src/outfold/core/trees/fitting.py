@@ -46,8 +46,8 @@ class Sample(NamedTuple):
 class Grower:
     """Fits one tree after another in the same memory. Each thread needs its own."""
 
-    def __init__(self, training: Training, weights: FloatArray, limits: Limits, max_rows: int) -> None:
-        self.training, self.weights, self.limits, self.max_rows = training, weights, limits, max_rows
+    def __init__(self, training: Training, limits: Limits, max_rows: int) -> None:
+        self.training, self.limits, self.max_rows = training, limits, max_rows
         self.scratch = new_scratch(training, max_rows, limits.max_features)
         self.pruning = new_pruning(max_rows)
         self._make_room(max_rows)
@@ -61,7 +61,6 @@ class Grower:
         while True:
             n_nodes, n_extras = _fit_tree(
                 self.training,
-                self.weights,
                 sample,
                 self.limits,
                 self.scratch,
@@ -79,7 +78,6 @@ class Grower:
 
 def fit_trees(
     training: Training,
-    weights: FloatArray,
     limits: Limits,
     draw: Callable[[np.random.Generator], Sample],
     *,
@@ -94,7 +92,7 @@ def fit_trees(
     check_count("seed", seed, lowest=0)
 
     def fit_batch(numbers: IntArray) -> list[Tree]:
-        grower = Grower(training, weights, limits, max_rows)
+        grower = Grower(training, limits, max_rows)
         return [grower.fit(draw(np.random.default_rng([seed, number]))) for number in numbers]
 
     batches = np.array_split(np.arange(n_trees), min(n_threads, n_trees))
@@ -109,7 +107,6 @@ def fit_trees(
 @kernel
 def _fit_tree(
     training: Training,
-    weights: FloatArray,
     sample: Sample,
     limits: Limits,
     scratch: Scratch,
@@ -123,7 +120,7 @@ def _fit_tree(
     pruned = sample.penalty != KEEP_ALL
     for turn in range(len(sample.roles)):
         roles, draft, strengths = sample.roles[turn], drafts[min(turn, 1)], work.strengths[min(turn, 1)]
-        n_rows, weight = _take_training_rows(sample, roles, weights, scratch.rows, scratch.weights)
+        n_rows, weight = _take_training_rows(sample, roles, training.weights, scratch.rows, scratch.weights)
         n_nodes = grow(training, scratch, draft, limits, n_rows, sample.seed)
         if n_nodes == OUT_OF_ROOM:
             return OUT_OF_ROOM, 0

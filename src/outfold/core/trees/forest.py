@@ -4,7 +4,7 @@ from outfold.core.arrays import AnyArray, FloatArray, IntArray
 from outfold.core.trees.ensemble import Trees
 from outfold.core.trees.fitting import fit_trees
 from outfold.core.trees.sampling import Bootstrap
-from outfold.core.trees.training import checked_weights, rank_table
+from outfold.core.trees.training import rank_table
 from outfold.core.trees.workspace import checked_limits
 
 
@@ -30,12 +30,10 @@ def grow_forest(
     A feature with `n_levels` above 0 holds level codes. `target` holds numbers if `n_classes` is 0, and
     class codes otherwise. Leaf and split sizes count distinct rows. Rows of weight 0 are never drawn.
     """
-    training = rank_table(matrix, n_levels, target, n_classes)
-    weights = checked_weights(weights, len(matrix))
-    sampler = Bootstrap(weights, max_samples if bootstrap else None)
+    training = rank_table(matrix, n_levels, target, n_classes, weights)
+    sampler = Bootstrap(training.weights, max_samples if bootstrap else None)
     return fit_trees(
         training,
-        weights,
         checked_limits(max_features, min_samples_leaf, min_samples_split, max_depth),
         sampler.unpruned if bootstrap else sampler.everything,
         max_rows=sampler.size,

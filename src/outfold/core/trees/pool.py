@@ -9,7 +9,7 @@ from outfold.core.structure import Structure
 from outfold.core.trees.ensemble import Trees
 from outfold.core.trees.fitting import Sample, fit_trees
 from outfold.core.trees.sampling import Bootstrap, PruningMethod
-from outfold.core.trees.training import checked_weights, rank_table
+from outfold.core.trees.training import rank_table
 from outfold.core.trees.workspace import checked_limits
 from outfold.errors import InputError, near_match
 
@@ -41,13 +41,12 @@ def grow_pool(
         raise InputError(f"pruning is {pruning!r}. {near_match(str(pruning), get_args(PruningMethod))}")
     if not 0 <= standard_errors < np.inf:
         raise InputError(f"standard_errors is {standard_errors!r}. Pass a finite number of 0 or more.")
-    training = rank_table(matrix, n_levels, target, n_classes)
+    training = rank_table(matrix, n_levels, target, n_classes, weights)
     if structure.n_rows != len(matrix):
         raise InputError(
             f"The structure has {structure.n_rows} rows and the matrix {len(matrix)}. Take the same rows."
         )
-    weights = checked_weights(weights, len(matrix))
-    sampler = Bootstrap(weights, max_samples)
+    sampler = Bootstrap(training.weights, max_samples)
 
     def draw(random: np.random.Generator) -> Sample:
         if pruning == "none":
@@ -57,7 +56,6 @@ def grow_pool(
     limits = checked_limits(len(n_levels), min_samples_leaf, 2, max_depth)
     return fit_trees(
         training,
-        weights,
         limits,
         draw,
         max_rows=sampler.max_rows,

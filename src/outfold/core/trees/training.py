@@ -22,18 +22,22 @@ class Training(NamedTuple):
     offsets: IntArray
     is_category: BoolArray
     target: FloatArray
+    weights: FloatArray
     scale: float
     n_classes: int
 
 
-def rank_table(matrix: FloatArray, n_levels: IntArray, target: AnyArray, n_classes: int) -> Training:
+def rank_table(
+    matrix: FloatArray, n_levels: IntArray, target: AnyArray, n_classes: int, weights: FloatArray | None
+) -> Training:
     matrix = read_only(matrix, np.float64)
     if matrix.ndim != 2 or 0 in matrix.shape or np.shape(n_levels) != matrix.shape[1:]:
         raise InputError(
             f"The matrix has shape {matrix.shape} and n_levels has shape {np.shape(n_levels)}. "
             "Pass at least one row and one feature, and a level count for each feature."
         )
-    target = checked_target(target, len(matrix), n_classes)
+    weights = checked_weights(weights, len(matrix))
+    target = np.where(weights > 0, checked_target(target, len(matrix), n_classes), 0.0)
     ranks = np.empty(matrix.shape[::-1], dtype=np.uint32)
     distinct = []
     for feature, levels in enumerate(n_levels):
@@ -44,7 +48,15 @@ def rank_table(matrix: FloatArray, n_levels: IntArray, target: AnyArray, n_class
     scale = 1.0 if n_classes else power_of_two(target)
     is_category = np.asarray(n_levels) > 0
     return Training(
-        matrix, ranks, np.concatenate(distinct), offsets, is_category, target / scale, scale, int(n_classes)
+        matrix,
+        ranks,
+        np.concatenate(distinct),
+        offsets,
+        is_category,
+        target / scale,
+        weights,
+        scale,
+        int(n_classes),
     )
 
 
