@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from outfold.core.features import Feature
 from outfold.core.paired import Disagreement, PairedDifference
 from outfold.core.verdict import Evidence
 from outfold.schemas.notice import Notice
@@ -51,6 +52,22 @@ class CandidateResult(BaseModel):
     latency_ms: float | None
     columns: list[str]
     """The table's columns that it needs at prediction time."""
+
+
+class FitRecord(BaseModel, frozen=True):
+    """One line of the ledger."""
+
+    kind: Literal["base", "tuning", "order", "meta"]
+    name: str
+    """The model, the pool or the candidate."""
+    training: str
+    """The plan's name for the training rows. A tuning fit uses a part of them."""
+    n_rows: int
+    rows_fingerprint: str
+    seed: int
+    seconds: float
+    status: Literal["executed", "reused"] = "executed"
+    parameters: str = ""
 
 
 class PlanSummary(BaseModel):
@@ -137,6 +154,9 @@ class StudyResult(Published):
     fits: FitCounts
     notices: list[Notice]
 
+    meta_features: list[Feature]
+    """The original columns that a stack reads, as stored in `rows.parquet`."""
+    checksums: dict[str, str] = {}
     data_fingerprint: str
     settings: dict[str, Any]
     versions: dict[str, str]

@@ -35,7 +35,9 @@ class ModelSettings(Settings):
     model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
     base: str | None = Field(None, description="A built-in model. By default, the one with this name.")
-    estimator: str | None = Field(None, alias="class", description="An estimator class: xgboost.XGBRegressor.")
+    estimator: str | None = Field(
+        None, alias="class", description="An estimator class: xgboost.XGBRegressor."
+    )
     params: dict[str, Any] = Field({}, description="Parameters of the model or class.")
     columns: list[str] | None = Field(None, min_length=1, description="The only columns this model reads.")
     inputs: Inputs | None = Field(None, description="What an estimator class is given.")
@@ -59,7 +61,9 @@ class EnsembleSettings(Settings):
     """An ensemble with its own members or meta-model."""
 
     kind: EnsembleKind | None = Field(None, description="By default, the kind with this name.")
-    members: list[str] | None = Field(None, min_length=1, description="Models to choose from; by default all.")
+    members: list[str] | None = Field(
+        None, min_length=1, description="Models to choose from; by default all."
+    )
     meta: MetaName | None = Field(None, description="A stack's meta-model.")
     meta_inputs: Literal["log_odds", "probabilities"] = Field("log_odds", description="What logistic reads.")
     columns: list[str] = Field([], description="Original columns that a stack's meta-model also reads.")
@@ -101,14 +105,24 @@ class ContestSettings(DataSettings):
         description="By default best_single, average, greedy, stack, bagging and pruned_bagging.",
     )
     meta: MetaName | None = Field(
-        None, title="Meta-model", description="For stacks. By default convex for numbers, logistic for classes."
+        None,
+        title="Meta-model",
+        description="For stacks. By default convex for numbers, logistic for classes.",
     )
     outer_folds: int = Field(5, ge=2, le=limits.MAX_FOLDS, title="Outer folds")
     repeats: int | None = Field(
-        None, ge=1, le=limits.MAX_REPEATS, title="Repeats", description="By default 3 on small tables, else 1."
+        None,
+        ge=1,
+        le=limits.MAX_REPEATS,
+        title="Repeats",
+        description="By default 3 on small tables, else 1.",
     )
     margin: float = Field(
-        0.01, ge=0, lt=1, title="Margin", description="Share of the leader's loss to give up for a cheaper one."
+        0.01,
+        ge=0,
+        lt=1,
+        title="Margin",
+        description="Share of the leader's loss to give up for a cheaper one.",
     )
     ship: str = Field("verdict", title="What to ship", description="verdict, leader, or a candidate's name.")
 
@@ -136,7 +150,11 @@ class Study(ContestSettings):
     )
     test: str | None = Field(None, title="Test file", description="Scored once, for the chosen candidate.")
     holdout: float | None = Field(
-        None, gt=0, lt=1, title="Holdout share", description="Rows set aside and scored once, like a test file."
+        None,
+        gt=0,
+        lt=1,
+        title="Holdout share",
+        description="Rows set aside and scored once, like a test file.",
     )
     register_as: str | None = Field(
         None,
@@ -184,7 +202,9 @@ def load_study(config: str | Path | None, overrides: Mapping[str, Any]) -> Study
         try:
             values = tomllib.loads(Path(config).read_text(encoding="utf-8-sig"))
         except OSError as error:
-            raise InputError(f"Cannot read the study file {config}: {error.strerror}. Check the path.") from None
+            raise InputError(
+                f"Cannot read the study file {config}: {error.strerror}. Check the path."
+            ) from None
         except ValueError as error:
             raise InputError(f"The study file {config} is not valid UTF-8 TOML: {error}.") from None
         for key in ("data", "test"):

@@ -17,10 +17,10 @@ class InputError(OutfoldError, ValueError):
     exit_code = 2
 
 
-def cell(value: object) -> str:
+def cell(value: object, longest: int = 60) -> str:
     """Quote a value from a user's table for a message, marked so that `redact` can find it."""
     text = " ".join(str(value).replace("»", ">>").split())
-    return f"«{text[:60]}»"
+    return f"«{text[:longest]}»"
 
 
 def hide_passwords(text: str) -> str:

@@ -163,7 +163,9 @@ def _ranked(truth: Truth, probabilities: AnyArray, area: Callable[[FloatArray, F
 
 def _roc_auc(truth: Truth, probabilities: AnyArray) -> float:
     def area(hits: FloatArray, false_alarms: FloatArray) -> float:
-        return float(np.trapezoid(np.append(0, hits / hits[-1]), np.append(0, false_alarms / false_alarms[-1])))
+        return float(
+            np.trapezoid(np.append(0, hits / hits[-1]), np.append(0, false_alarms / false_alarms[-1]))
+        )
 
     return _ranked(truth, probabilities, area)
 

@@ -37,7 +37,9 @@ class Contest:
     def __init__(self, losses: dict[str, FloatArray], test_train_ratio: float, margin: float) -> None:
         self.means = {name: float(values.mean()) for name, values in losses.items()}
         self.margin = margin
-        self.differences = [paired_difference(a, b, losses, test_train_ratio) for a, b in combinations(losses, 2)]
+        self.differences = [
+            paired_difference(a, b, losses, test_train_ratio) for a, b in combinations(losses, 2)
+        ]
         self._by_pair = {(pair.baseline, pair.candidate): pair for pair in self.differences}
 
     def gain(self, candidate: str, over: str) -> PairedDifference:
