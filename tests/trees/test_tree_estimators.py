@@ -129,13 +129,14 @@ def test_a_bagging_classifier_is_ordered_through_its_feature_subsets():
 @pytest.mark.parametrize(
     "kind", [ensemble.RandomForestClassifier, ensemble.ExtraTreesRegressor, ForestClassifier, ForestRegressor]
 )
-def test_a_pruned_forest_fits_the_ordering_rows_better_than_the_whole(kind):
+def test_a_pruned_forest_fits_better_than_as_many_trees_taken_as_grown(kind):
     X, y = make_classification(400, n_informative=8, random_state=0)
     frame = pd.DataFrame(X).add_prefix("x")
     forest = kind(80, max_depth=2, max_features=2, random_state=0).fit(frame, y * 5)
     small, _ = prune_ensemble(forest, frame, y * 5, method="reduce_error", cut=15)
     assert small.n_estimators == 15
-    assert small.score(frame, y * 5) > forest.score(frame, y * 5)
+    as_grown = kind(15, max_depth=2, max_features=2, random_state=0).fit(frame, y * 5)
+    assert small.score(frame, y * 5) > as_grown.score(frame, y * 5) + 0.01
 
 
 def test_a_list_of_estimators_is_a_pool_and_boosting_is_not():

@@ -27,6 +27,7 @@ LEAF, MIXED_LEAF, BLANK_LEFT, BLANK_RIGHT, LEVEL_MASK, LEVEL_LIST = range(6)
 KIND_BITS = 3
 KIND_MASK = 2**KIND_BITS - 1
 MASK_SLOTS = 53  # the whole numbers that a float holds exactly
+LARGEST_WHOLE = 2.0**MASK_SLOTS
 
 
 @inlined
@@ -38,7 +39,7 @@ def kind_of(node: Any) -> Any:
 def level_slot(value: float) -> int:
     """Number a category's cell: 0 for a blank, 1 for the unseen code, and the levels from 2."""
     code = value if value > -2.0 else -2.0
-    return int(code if code < 2.0**52 else 2.0**52) + 2
+    return int(min(code, LARGEST_WHOLE)) + 2
 
 
 @inlined
@@ -59,7 +60,7 @@ def next_node(node: Any, extras: FloatArray, row: AnyArray, has_categories: bool
     right = (value > node["value"]) | ((value != value) & (kind == BLANK_RIGHT))
     if has_categories:
         # Both tests are made and one is kept, because a branch on the kind would be a coin toss.
-        in_mask = (int(min(abs(node["value"]), 2.0**MASK_SLOTS)) >> min(level_slot(value), MASK_SLOTS)) & 1
+        in_mask = (int(min(abs(node["value"]), LARGEST_WHOLE)) >> min(level_slot(value), MASK_SLOTS)) & 1
         right = (right & (kind != LEVEL_MASK)) | ((in_mask == 1) & (kind == LEVEL_MASK))
         if kind == LEVEL_LIST:
             right = _is_listed(extras, int(node["value"]), level_slot(value))

@@ -49,6 +49,8 @@ class Bootstrap:
                 roles=roles[np.newaxis],
             )
         drawn = structure.take(sample.rows)
+        if method == "cv" and drawn.times is None:
+            return sample._replace(roles=_fold_roles(drawn.assign(PRUNING_FOLDS, sample.seed)))
         if method == "cv":
             return sample._replace(roles=_roles(drawn.splits(PRUNING_FOLDS, sample.seed), len(places)))
         # Out-of-bag rows share groups and dates with the bag, so a stand-in is scored on a proper holdout.
@@ -70,6 +72,15 @@ class Bootstrap:
 
 def _sample(rows: IntArray, counts: IntArray, random: np.random.Generator) -> Sample:
     return Sample(rows, counts, _roles([], len(rows)), int(random.integers(2**62)))
+
+
+def _fold_roles(folds: IntArray) -> AnyArray:
+    """Do as `_roles` without listing each fold's rows, which would hold the GIL for longer."""
+    n_folds = int(folds.max()) + 1
+    roles = np.full((1 + n_folds if n_folds > 1 else 1, len(folds)), TRAIN, dtype=np.uint8)
+    if n_folds > 1:
+        roles[1 + folds, np.arange(len(folds))] = HELD_OUT
+    return roles
 
 
 def _roles(splits: list[Split], n_rows: int) -> AnyArray:

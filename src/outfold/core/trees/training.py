@@ -41,7 +41,7 @@ def rank_table(
     ranks = np.empty(matrix.shape[::-1], dtype=np.uint32)
     distinct = []
     for feature, levels in enumerate(n_levels):
-        values, ranks[feature] = np.unique(matrix[:, feature], return_inverse=True)
+        values = _rank_column(matrix[:, feature].copy(), ranks[feature])
         _check_values(feature, values, levels)
         distinct.append(values + 0.0)  # -0.0 and 0.0 are one value
     offsets = np.cumsum([0, *map(len, distinct)], dtype=np.int64)
@@ -58,6 +58,23 @@ def rank_table(
         scale,
         int(n_classes),
     )
+
+
+def _rank_column(column: FloatArray, ranks: AnyArray) -> FloatArray:
+    """Fill `ranks` and return the distinct values. Blanks are set aside: one NaN slows a sort fivefold."""
+    blank = np.isnan(column)
+    if has_blank := blank.any():
+        filled = np.flatnonzero(~blank)
+        order = filled[column[filled].argsort()]
+    else:
+        order = column.argsort()
+    ascending = column[order]
+    is_new = np.ones(len(order), dtype=np.bool_)
+    np.not_equal(ascending[1:], ascending[:-1], out=is_new[1:])
+    values = ascending[is_new]
+    ranks[:] = len(values)
+    ranks[order] = is_new.cumsum(dtype=np.uint32) - 1
+    return np.append(values, np.nan) if has_blank else values
 
 
 def power_of_two(values: FloatArray) -> float:
