@@ -1,0 +1,134 @@
+"""The evidence of a study: paired differences, and scores fold by fold."""
+
+from statistics import stdev
+
+from outfold.core.paired import PairedDifference
+from outfold.report import charts
+from outfold.report.charts import FAINT, TEAL, Spec, hover
+from outfold.report.page import Picture
+from outfold.report.phrases import counted, listed, number, sentences, signed
+from outfold.report.standings import Standings
+
+
+def paired_differences(standings: Standings) -> Picture | None:
+    if not standings.gains:
+        return None
+    result, margin = standings.result, standings.margin
+    row_of = {name: row for row, name in enumerate(standings.ranking)}
+    near = {name: pair for name, pair in standings.gains.items() if name not in standings.far_behind}
+    reach = [value for pair in near.values() for value in (pair.low, pair.high, *pair.per_fold)]
+    left, right = charts.padded([-margin, margin, *reach])
+    folds = [(value, row_of[name]) for name, pair in near.items() for value in pair.per_fold]
+    traces = [
+        charts.dots([x for x, _ in folds], [y for _, y in folds], FAINT, name="one outer fold", size=5),
+        charts.dots([0], [row_of[result.chosen]], TEAL, name="chosen", symbol="diamond", size=12),
+    ]
+    for colour in dict.fromkeys(map(standings.colour, near)):
+        pairs = {name: pair for name, pair in near.items() if standings.colour(name) == colour}
+        rows, first = [row_of[name] for name in pairs], next(iter(pairs))
+        role = standings.roles[first][0] if first in standings.roles else ""
+        hovers = [_gain_hover(pair) for pair in pairs.values()]
+        traces += [
+            charts.spans([(row_of[name], pair.low, pair.high) for name, pair in pairs.items()], colour),
+            charts.dots([pair.mean for pair in pairs.values()], rows, colour, name=role, hovers=hovers),
+        ]
+    figure = charts.figure(
+        traces,
+        charts.axis(f"← worse · gain in {result.metric} over the chosen one · better →", range=[left, right]),
+        charts.row_axis(standings.ranking, bold=result.chosen),
+        height=charts.rows_height(len(row_of)),
+        shapes=[
+            charts.upright_band(-margin, margin, f"margin ({100 * result.margin:g}%)"),
+            charts.upright_rule(0, TEAL),
+        ],
+        annotations=[
+            charts.note(
+                f"◂ off the scale: {_interval(standings.gains[name])}", left, row_of[name], xanchor="left"
+            )
+            for name in standings.far_behind
+        ],
+    )
+    key = (
+        "Each bar is the mean difference on the same folds, with a 95% interval that allows for their shared "
+        "training rows. The intervals are not adjusted for the number of comparisons."
+    )
+    return Picture("differences", "Paired differences", _differences_reading(standings), key, [figure])
+
+
+def _interval(pair: PairedDifference) -> str:
+    return f"{signed(pair.mean)} ({signed(pair.low)} to {signed(pair.high)})"
+
+
+def _gain_hover(pair: PairedDifference) -> str:
+    return hover(pair.candidate, f"gain {_interval(pair)}", f"wins {pair.wins} of {len(pair.per_fold)} folds")
+
+
+def _differences_reading(standings: Standings) -> str:
+    gains, chosen = standings.gains, standings.result.chosen
+    better = [name for name, pair in gains.items() if pair.low > 0]
+    worse = [name for name, pair in gains.items() if pair.high < 0]
+    level = [name for name in gains if name not in better and name not in worse]
+    return sentences(
+        f"Better than {chosen} by the whole interval: {listed(better)}."
+        if better
+        else f"No candidate is better than {chosen} by its whole interval.",
+        f"The folds cannot tell it from {listed(level)}." if level else "",
+        f"It beats {counted(len(worse), 'candidate')} of the other {len(gains)}." if worse else "",
+    )
+
+
+def fold_scores(standings: Standings) -> Picture:
+    result = standings.result
+    others = [name for name in standings.contenders if name not in standings.roles]
+    traces = [_fold_line(standings, name) for name in [*others, *reversed(standings.roles)]]
+    if others:
+        traces[0] |= {"name": "other candidates", "showlegend": True}
+    folds = result.plan.folds
+    x = (
+        charts.named_axis(folds, title={"text": "outer fold"})
+        if len(folds) <= 30
+        else charts.axis("outer fold")
+    )
+    figure = charts.figure(traces, x, charts.axis(standings.score_title()), height=340)
+    figure["layout"]["legend"]["traceorder"] = "reversed"
+    key = "Lines that rise and fall together show folds that are hard for everyone. Pairing removes that."
+    return Picture(
+        "folds",
+        "Scores fold by fold",
+        _folds_reading(standings),
+        sentences(key, standings.left_out()),
+        [figure],
+    )
+
+
+def _fold_line(standings: Standings, name: str) -> Spec:
+    result = standings.result
+    scores = result.candidates[name].fold_scores
+    hovers = [
+        hover(name, f"fold {fold}: {number(score)}")
+        for fold, score in zip(result.plan.folds, scores, strict=True)
+    ]
+    if name not in standings.roles:
+        return charts.line(range(len(scores)), scores, FAINT, hovers=hovers, width=1)
+    trace = charts.line(
+        range(len(scores)), scores, standings.colour(name), name=standings.legend(name), hovers=hovers
+    )
+    return {**trace, "mode": "lines+markers"}
+
+
+def _folds_reading(standings: Standings) -> str:
+    result = standings.result
+    scores = result.candidates[result.chosen].fold_scores
+    spread = (
+        f"{result.chosen} scores from {number(min(scores))} to {number(max(scores))}, with a standard deviation "
+        f"of {number(stdev(scores), 2)}."
+    )
+    differing = [name for name, pair in standings.gains.items() if not pair.identical]
+    if not differing:
+        return spread
+    other = next((name for name in standings.roles if name in differing), differing[0])
+    pair = standings.gains[other]
+    return (
+        f"{spread} It beats {other} on {pair.losses} of {len(scores)} folds, and their difference has a standard "
+        f"deviation of {number(pair.sd, 2)}."
+    )
