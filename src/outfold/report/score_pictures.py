@@ -85,7 +85,7 @@ def fold_scores(standings: Standings) -> Picture:
         traces[0] |= {"name": "other candidates", "showlegend": True}
     folds = result.plan.folds
     x = (
-        charts.named_axis(folds, title={"text": "outer fold"})
+        charts.named_axis(folds, title="outer fold")
         if len(folds) <= 30
         else charts.axis("outer fold")
     )
