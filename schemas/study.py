@@ -91,8 +91,26 @@ class DataSettings(TableSettings):
     seed: int = Field(0, ge=0, title="Seed", description="Every fold and fit derives its seed from this.")
     jobs: int | None = Field(None, ge=1, title="Cores", description="Fits at a time; by default one a core.")
 
+    @property
+    def label(self) -> str:
+        return self.name or (f"{Path(self.data).name}: {self.target}" if self.data else "example: diagnosis")
 
-class ContestSettings(DataSettings):
+
+class ShippingSettings(DataSettings):
+    """For runs that end in a model."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    register_as: str | None = Field(
+        None,
+        alias="register",
+        pattern=r"^[^/:]+$",
+        title="Register as",
+        description="Add the model to the MLflow registry under this name.",
+    )
+
+
+class ContestSettings(ShippingSettings):
     """How candidates are scored and one of them is chosen."""
 
     metric: MetricName | None = Field(None, title="Metric", description="By default rmse or log_loss.")
@@ -130,8 +148,6 @@ class ContestSettings(DataSettings):
 class Study(ContestSettings):
     """One comparison: data, target, plan, candidates, metric, margin and seed."""
 
-    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
-
     models: list[str] | None = Field(
         None, min_length=1, title="Models", description="Built-in or defined models. By default, see effort."
     )
@@ -155,13 +171,6 @@ class Study(ContestSettings):
         lt=1,
         title="Holdout share",
         description="Rows set aside and scored once, like a test file.",
-    )
-    register_as: str | None = Field(
-        None,
-        alias="register",
-        pattern=r"^[^/:]+$",
-        title="Register as",
-        description="Add the model to the MLflow registry under this name.",
     )
     dask: str | None = Field(None, title="Dask scheduler", description="Run the fits on this cluster.")
     pool: PoolSettings = Field(PoolSettings(), title="Pool of trees")

@@ -28,7 +28,6 @@ class Comparison(StudyResult):
 
     @classmethod
     def of(cls, outcome: Outcome) -> "Comparison":
-        assert outcome.model is not None
         comparison = cls(**dict(outcome.result))
         comparison._model = outcome.model
         return comparison
@@ -95,7 +94,9 @@ def compare(
     if track:
         from outfold.flows.launch import launch_compare
 
-        return Comparison.of(launch_compare(prepared))
+        outcome = launch_compare(prepared).output.outcome
+        assert outcome is not None
+        return Comparison.of(outcome)
     with queued_fits(prepared.design) as fits:
         work = Work(prepared.design, fits)
         walk(work, on_threads(prepared.design.jobs))

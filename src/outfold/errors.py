@@ -1,5 +1,6 @@
 """Errors meant for users, and what may be repeated of them in logs."""
 
+import errno
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -39,3 +40,11 @@ def near_match(name: str, known: Iterable[str]) -> str:
     if close := get_close_matches(name.lower(), by_lower_case, n=1):
         return f"Did you mean {by_lower_case[close[0]]!r}?"
     return f"Choose from {', '.join(map(repr, names[:20]))}{', …' if len(names) > 20 else ''}."
+
+
+def system_message(error: OSError) -> str:
+    """Return the cause and the remedy of a failure of the disk or the system."""
+    place = f" at {error.filename}" if error.filename else ""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return f"The disk is full{place}. Free some space and run the command again: finished fits are kept."
+    return f"{error.strerror or type(error).__name__}{place}. Check the path, and OUTFOLD_HOME."

@@ -56,7 +56,8 @@ class Contest:
         """`ship` is "verdict", "leader" or a name. Among equals, the earlier candidate is preferred."""
         names = [name for name in self.means if name in eligible]
         leader = min(names, key=self.means.__getitem__)
-        recommended = min((name for name in names if self.keeps_up(name, leader)), key=costs.__getitem__)
+        close = [name for name in names if self.keeps_up(name, leader)]
+        recommended = min(close, key=lambda name: (costs[name], self.means[name]))
         chosen = {"verdict": recommended, "leader": leader}.get(ship, ship)
         cheaper = [name for name in names if costs[name] < costs[chosen]]
         if not cheaper:

@@ -19,9 +19,12 @@ class FittedTrees:
     trees: Trees
     prior: FloatArray | None
     """Class shares that get half a tree's vote, so that no class is ever impossible."""
+    vote: bool = False
 
     def predict(self, inputs: Inputs) -> FloatArray:
-        return self.smoothed(np.asarray(self.trees.predict(inputs.matrix), dtype=float), len(self.trees))
+        return self.smoothed(
+            np.asarray(self.trees.predict(inputs.matrix, vote=self.vote), dtype=float), len(self.trees)
+        )
 
     def smoothed(self, mean: FloatArray, n_trees: int) -> FloatArray:
         if self.prior is None:

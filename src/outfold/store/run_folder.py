@@ -4,12 +4,13 @@ import hashlib
 import json
 import time
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pydantic import BaseModel
 
 from outfold.errors import OutfoldError
 from outfold.schemas.result import FORMAT_VERSION, Published, StudyResult
@@ -26,28 +27,25 @@ def new_folder(runs: Path, kind: str) -> Path:
 
 def write_run(
     folder: Path,
-    result: AnyResult,
+    result: BaseModel,
     tables: Iterable[tuple[str, pa.Table]],
-    report: Callable[[AnyResult], str],
-    files: Iterable[tuple[str, bytes]] = (),
+    report: Callable[[], str],
+    files: Mapping[str, bytes],
 ) -> None:
     with atomically(folder) as partial:
         partial.mkdir()
         for name, table in tables:
-            # Row positions ascend, so their differences take a few bits each. Predictions hardly compress.
-            positions = {
-                f"{f.name}.list.element": "DELTA_BINARY_PACKED"
-                for f in table.schema
-                if pa.types.is_list(f.type) and pa.types.is_integer(f.type.value_type)
-            }
+            # Row positions ascend, so their differences take a few bits each.
+            positions = [field.name for field in table.schema if field.type == pa.list_(pa.int32())]
+            encodings = {f"{column}.list.element": "DELTA_BINARY_PACKED" for column in positions}
             pq.write_table(
-                table, partial / f"{name}.parquet", use_dictionary=False, column_encoding=positions
+                table, partial / f"{name}.parquet", use_dictionary=False, column_encoding=encodings
             )
         if isinstance(result, StudyResult):
             result.checksums = {path.name: checksum(path) for path in sorted(partial.iterdir())}
-        for name, content in files:
+        for name, content in files.items():
             (partial / name).write_bytes(content)
-        (partial / REPORT_FILE).write_text(report(result), encoding="utf-8")
+        (partial / REPORT_FILE).write_text(report(), encoding="utf-8")
         # The folder's place is left out, so that it can be moved.
         (partial / RESULT_FILE).write_text(
             result.model_dump_json(indent=1, exclude={"folder"}), encoding="utf-8"

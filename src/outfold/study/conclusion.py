@@ -27,7 +27,7 @@ class Outcome:
     prepared: Prepared
     work: Work
     result: StudyResult
-    model: Predictor | None
+    model: Predictor
 
 
 def final_predictor(work: Work, candidate: str, encoding: Encoding, classes: tuple[object, ...]) -> Predictor:

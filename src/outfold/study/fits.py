@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -132,8 +132,3 @@ def _report(futures: Sequence[Future[Fit]], progress: Progress) -> None:
 
     for future in futures:
         future.add_done_callback(finished)
-
-
-def given_fits(design: StudyDesign, predictions: Mapping[str, FloatArray]) -> FitSource:
-    """Serve OOF predictions that were made elsewhere, whatever the training set."""
-    return lambda model, training: Fit(predictions[model][design.plan.predicted[training]])

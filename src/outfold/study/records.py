@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from outfold.core.arrays import AnyArray, FloatArray
+from outfold.core.ordering import Ordering
 from outfold.core.plan import FINAL, Fold, Part, Plan
+from outfold.core.trees.ensemble import Trees
 from outfold.schemas.result import FitRecord
 from outfold.study.conclusion import Outcome
 from outfold.study.pool_steps import pool_of
-from outfold.study.work import Work
 
 
 def study_tables(outcome: Outcome) -> Iterator[tuple[str, pa.Table]]:
@@ -38,7 +39,13 @@ def study_tables(outcome: Outcome) -> Iterator[tuple[str, pa.Table]]:
         if matrix and (result.kind == "compare" or name == FINAL):
             yield f"oof_{name}", _prediction_table(name, state.fold.oof_rows, matrix, result.classes)
     if work.orderings:
-        yield "pool_order", pa.concat_tables(_order_table(work, name) for name in sorted(work.orderings))
+        yield (
+            "pool_order",
+            pa.concat_tables(
+                order_table(name, work.orderings[name], pool_of(work, name)[1].trees)
+                for name in sorted(work.orderings)
+            ),
+        )
 
 
 def _column_names(source: str, classes: Sequence[Any]) -> list[str]:
@@ -124,8 +131,7 @@ def _rows_table(outcome: Outcome) -> pa.Table:
     return pa.table({name: values for name, values in columns.items() if values is not None})
 
 
-def _order_table(work: Work, training: str) -> pa.Table:
-    ordering, trees = work.orderings[training], pool_of(work, training)[1].trees
+def order_table(training: str, ordering: Ordering, trees: Trees) -> pa.Table:
     ranks = np.arange(len(ordering.order))
     angles = (
         pa.nulls(len(ranks), pa.float64()) if ordering.angles is None else ordering.angles[ordering.order]

@@ -34,15 +34,10 @@ def on_threads(jobs: int) -> Runner:
 
 def walk(work: Work, run: Runner) -> None:
     design = work.design
-
-    def predict_with(sources: list[str]) -> None:
-        run(refit_base, work, [(source, fold.name) for fold in design.plan.folds for source in sources])
-        run(fill_oof, work, [(source, fold.name) for source in sources for fold in design.oof_folds(source)])
-
     if POOL in design.models:
         pools = [(training,) for training in design.trainings(POOL)]
         run(grow_pool, work, pools)
-    predict_with([source for source in design.sources if source not in POOL_CANDIDATES])
+    predict_with(work, run, [source for source in design.sources if source not in POOL_CANDIDATES])
     if not work.models:
         causes = "; ".join(f"{name}: {cell(cause, 300)}" for name, cause in work.failures.items())
         raise OutfoldError(f"Every model failed, so there is nothing to compare. {causes}")
@@ -50,8 +45,14 @@ def walk(work: Work, run: Runner) -> None:
         if PRUNED_BAGGING in design.sources:
             run(order_pool, work, pools)
             run(prune_pool, work, pools)
-        predict_with([source for source in design.sources if source in POOL_CANDIDATES])
+        predict_with(work, run, [source for source in design.sources if source in POOL_CANDIDATES])
     combine_and_score(work, run)
+
+
+def predict_with(work: Work, run: Runner, sources: list[str]) -> None:
+    design = work.design
+    run(refit_base, work, [(source, fold.name) for fold in design.plan.folds for source in sources])
+    run(fill_oof, work, [(source, fold.name) for source in sources for fold in design.oof_folds(source)])
 
 
 def combine_and_score(work: Work, run: Runner) -> None:

@@ -1,0 +1,3 @@
+from outfold.cli.main import run
+
+run()
