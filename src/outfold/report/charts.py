@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 Spec = dict[str, Any]
@@ -12,8 +13,8 @@ Figure = dict[str, Any]
 INK, MUTED, GREY, FAINT, GRID = "#1c2430", "#5b6675", "#8d97a5", "#cdd3db", "#eceff3"
 TEAL, ORANGE, BLUE, RED = "#0b7a6b", "#d9730d", "#4a63c8", "#c0362c"
 WASH = "rgba(11,122,107,0.09)"
-_FONT = 'system-ui, -apple-system, "Segoe UI", "Liberation Sans", sans-serif'
-_LONGEST_LABEL = 34
+_FONT = '-apple-system, BlinkMacSystemFont, "Segoe UI", Roboto, Arial, sans-serif'
+_LONGEST_LABEL = 36
 
 
 def plain(text: str) -> str:
@@ -38,6 +39,7 @@ def axis(title: str = "", **options: Any) -> Spec:
         "zeroline": False,
         "automargin": True,
         "fixedrange": True,
+        "ticks": "",
         "ticklabelstandoff": 6,
         **options,
     }
@@ -66,12 +68,18 @@ def row_axis(names: Sequence[str], *, bold: str | None = None, **options: Any) -
     return named_axis(names, bold=bold, range=[len(names) - 0.5, -0.5], **options)
 
 
+def thinned(names: Sequence[str], most: int) -> list[str]:
+    """Blank out names at even steps, so that at most `most` remain."""
+    step = math.ceil(len(names) / most)
+    return ["" if place % step else name for place, name in enumerate(names)]
+
+
 def rows_height(n_rows: int) -> int:
     return 84 + n_rows * (40 if n_rows <= 4 else 27 if n_rows <= 16 else 18)
 
 
 def padded(values: Iterable[float], share: float = 0.06) -> tuple[float, float]:
-    ordered = sorted(values)
+    ordered = sorted(filter(math.isfinite, values))
     room = share * (ordered[-1] - ordered[0]) or 0.05 * abs(ordered[0]) or 1.0
     return ordered[0] - room, ordered[-1] + room
 
@@ -81,7 +89,13 @@ def figure(
 ) -> Figure:
     data = list(traces)
     has_legend = any(trace.get("showlegend") for trace in data)
-    heading = {"text": plain(title), "font": {"size": 13, "color": INK}, "x": 0, "y": 1, "yanchor": "top"}
+    heading = {
+        "text": plain(title),
+        "font": {"size": 13, "color": INK, "weight": 600},
+        "x": 0,
+        "y": 1,
+        "yanchor": "top",
+    }
     return {
         "data": data,
         "layout": {
@@ -96,6 +110,7 @@ def figure(
             "hovermode": "closest",
             "hoverlabel": {"bgcolor": INK, "bordercolor": INK, "font": {"color": "white"}, "align": "left"},
             "dragmode": False,
+            "minreducedheight": 16,
             **layout,
         },
     }
@@ -126,7 +141,13 @@ def dots(
     **marker: Any,
 ) -> Spec:
     """A `name` puts the trace in the legend. `hovers` come from `hover`."""
-    return {**_scatter("markers", x, y, name, hovers), "marker": {"color": colour, "size": 9, **marker}}
+    style = {
+        "color": colour,
+        "size": 9,
+        "opacity": 1,
+        "line": {"width": 1.5 * ("open" in marker.get("symbol", ""))},
+    }
+    return {**_scatter("markers", x, y, name, hovers), "marker": {**style, **marker}}
 
 
 def line(
@@ -157,17 +178,24 @@ class Series:
     symbol: str = "circle"
 
 
-def dumbbells(rows: Sequence[str], series: Sequence[Series], title: str, bold: str | None = None) -> Figure:
+def dumbbells(
+    rows: Sequence[str],
+    series: Sequence[Series],
+    x: Spec,
+    *,
+    bold: str | None = None,
+    hovers: Sequence[str] = (),
+) -> Figure:
     """Set several values side by side on each row."""
     by_row = list(zip(*(one.values for one in series), strict=True))
-    hovers = [
+    hovers = hovers or [
         hover(row, *(f"{one.name}: {one.values[k]:.4g}" for one in series)) for k, row in enumerate(rows)
     ]
     traces = [spans([(k, min(values), max(values)) for k, values in enumerate(by_row)], FAINT)] + [
         dots(s.values, range(len(rows)), s.colour, name=s.name, hovers=hovers, symbol=s.symbol, size=10)
         for s in series
     ]
-    return figure(traces, axis(title), row_axis(rows, bold=bold), height=rows_height(len(rows)))
+    return figure(traces, x, row_axis(rows, bold=bold), height=rows_height(len(rows)))
 
 
 def upright_rule(x: float, colour: str = INK, dash: str = "solid") -> Spec:
@@ -183,7 +211,15 @@ def upright_band(low: float, high: float, name: str) -> Spec:
 def note(text: str, x: float, y: float, colour: str = MUTED, **options: Any) -> Spec:
     """On a log axis, Plotly wants the logarithm of the position."""
     font = {"color": colour, "size": 11}
-    return {"text": plain(text), "x": x, "y": y, "showarrow": False, "font": font, **options}
+    return {
+        "text": plain(text),
+        "x": x,
+        "y": y,
+        "showarrow": False,
+        "bgcolor": "rgba(255,255,255,0.8)",
+        "font": font,
+        **options,
+    }
 
 
 def point_labels(
@@ -201,12 +237,14 @@ def point_labels(
 
     placed = [(shortened(text), *along(a, x, size[0]), *along(b, y, size[1])) for text, a, b in points]
     taken = [(across - 3, across + 3, up) for _, _, across, _, up in placed]
-    labels = []
+    labels: list[Spec] = []
     for text, x_position, across, y_position, up in placed:
         width = 6 * len(text)
-        for lift, (anchor, shift) in ((a, b) for a in (0, 12, -12) for b in (("left", 7), ("right", -7))):
+        # A label off its point's line is easily misread, so only the first few may take that risk.
+        lifts = (0, 12, -12) if len(labels) < 3 else (0,)
+        for lift, (anchor, shift) in product(lifts, (("left", 7), ("right", -7))):
             left = across + shift - (width if anchor == "right" else 0)
-            covers = any(a < left + width and left < b and abs(up + lift - c) < 11 for a, b, c in taken)
+            covers = any(a < left + width and left < b and abs(up + lift - c) < 12 for a, b, c in taken)
             if not covers and left > 0 and left + width < size[0]:
                 taken.append((left, left + width, up + lift))
                 labels.append(note(text, x_position, y_position, xanchor=anchor, xshift=shift, yshift=lift))

@@ -26,13 +26,11 @@ def loss_against_cost(standings: Standings) -> Picture | None:
     ]
     if limit := result.settings.get("max_latency_ms"):
         figures[0]["layout"]["shapes"] = [charts.upright_rule(limit, charts.RED, "dash")]
-    reading = sentences(
-        *(
-            f"{standings.legend(name)} takes {number(latencies[name], 2)} ms and "
-            f"{size_text(shown[name].size_bytes)}."
-            for name in standings.roles
-            if name in latencies
-        )
+    reading = " ".join(
+        f"The {standings.role(name)} candidate, {name}, takes {latencies[name]:.2f} ms and "
+        f"{size_text(shown[name].size_bytes)}."
+        for name in standings.roles
+        if name in latencies
     )
     key = sentences(
         "The steps trace the best score to be had at each cost. Latency was measured during the study, and",
@@ -89,21 +87,19 @@ def pruning_curves(standings: Standings) -> Picture | None:
         for name, scores, colour in curves
     ]
     fewest, most = min(pool.fold_kept), max(pool.fold_kept)
+    shapes = [charts.upright_rule(pool.kept, TEAL, "dot")]
+    if fewest < most:
+        shapes.append(charts.upright_band(fewest, most, "kept in the outer folds"))
     figure = charts.figure(
         traces,
         charts.log_axis("trees", 1, pool.trees),
         charts.axis(standings.score_title()),
-        shapes=[
-            charts.upright_band(fewest, most, "kept in the outer folds"),
-            charts.upright_rule(pool.kept, TEAL, "dot"),
-        ],
+        shapes=shapes,
     )
     reading = f"Ordering keeps {pool.kept} of {pool.trees} trees."
     if "pruned_bagging" in result.candidates:
-        reading += (
-            f" Cut in this way, the pool has an outer {result.metric} of "
-            f"{number(standings.score('pruned_bagging'))}, against {number(pool.random_order_scores[-1])} whole."
-        )
+        cut, whole = number(standings.score("pruned_bagging")), number(pool.random_order_scores[-1])
+        reading += f" Cut in this way, the pool has an outer {result.metric} of {cut}, against {whole} whole."
     key = (
         "The order and the cut come from training rows alone, and the curves from held-out rows. The dotted "
         "line is the cut of the final model."
@@ -139,7 +135,7 @@ def columns_needed(standings: Standings) -> Picture | None:
         traces,
         charts.named_axis(labels, tickangle=-45),
         charts.row_axis(rows, bold=rows[0], showgrid=True),
-        height=70 + 28 * len(rows) + 5 * max(map(len, labels)),
+        height=80 + 28 * len(rows) + 5 * max(map(len, labels)),
     )
     counts = sorted(map(len, groups))
     reading = sentences(

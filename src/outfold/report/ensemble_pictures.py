@@ -1,4 +1,4 @@
-"""Why a study's ensembles help or do not: disagreement, weights, the greedy path, and fit against evidence."""
+"""What a study's ensembles fitted: weights, the greedy path, and the score of that fit."""
 
 from collections import Counter
 from statistics import fmean
@@ -6,68 +6,15 @@ from statistics import fmean
 import numpy as np
 
 from outfold.core.greedy import GreedyPath
-from outfold.core.paired import Disagreement
 from outfold.report import charts
-from outfold.report.charts import GREY, ORANGE, TEAL, WASH, Figure, Series, hover
+from outfold.report.charts import GREY, ORANGE, TEAL, Figure, Series, hover
 from outfold.report.page import Picture
-from outfold.report.phrases import counted, listed, number, sentences
+from outfold.report.phrases import listed, number, sentences
 from outfold.report.standings import Standings
 from outfold.schemas.result import CandidateResult
 
 _MOST_MEMBERS = 12
-_MOST_LABELLED_PAIRS = 15
 _WEIGHT_COLOURS = [[0, "#eda55d"], [0.5, "#f7f8fa"], [1, "#4db3a4"]]
-
-
-def pairs_worth_averaging(standings: Standings) -> Picture | None:
-    pairs = sorted(standings.result.disagreements, key=lambda pair: pair.twice_gap - pair.disagreement)
-    if not pairs:
-        return None
-    helpful = [pair for pair in pairs if pair.averaging_helps]
-    best = pairs[0]
-    reading = sentences(
-        f"Averaging beats the better model for {len(helpful):,} of {counted(len(pairs), 'pair')}.",
-        f"It {'gains most' if helpful else 'comes closest'} for {best.first} and {best.second}: D is "
-        f"{number(best.disagreement, 3)}, and twice their gap {number(best.twice_gap, 3)}.",
-    )
-    key = (
-        "D is the mean squared difference between two models' outer predictions. Under squared error, their "
-        "average beats the better one exactly when D exceeds twice the gap between their errors."
-    )
-    return Picture("pairs", "Which pairs are worth averaging", reading, key, [_pairs_figure(pairs)])
-
-
-def _pairs_figure(pairs: list[Disagreement]) -> Figure:
-    # Identical models have D = 0, which a log axis cannot place, so the smallest values sit on a floor.
-    floor = 1e-6 * max(max(pair.disagreement, pair.twice_gap) for pair in pairs) or 1e-6
-    places = {pair: (max(pair.twice_gap, floor), max(pair.disagreement, floor)) for pair in pairs}
-    gaps, disagreements = zip(*places.values(), strict=True)
-    low, high = min(*gaps, *disagreements) / 2, max(*gaps, *disagreements) * 2
-    x = charts.log_axis("twice the gap in mean squared error", low, high)
-    y = charts.log_axis("disagreement D", min(disagreements) / 2, max(disagreements) * 2)
-    traces = [
-        {
-            **charts.line([low, high, low], [low, high, high], WASH, width=0),
-            "fill": "toself",
-            "fillcolor": WASH,
-        },
-        charts.line([low, high], [low, high], TEAL, width=1),
-    ]
-    few = len(pairs) <= _MOST_LABELLED_PAIRS
-    for helps, name, colour in (
-        (True, "averaging helps", TEAL),
-        (False, "the better model alone wins", GREY),
-    ):
-        group = [pair for pair in pairs if pair.averaging_helps == helps]
-        hovers = [
-            hover(p.first, p.second, f"D {p.disagreement:.3g}, twice the gap {p.twice_gap:.3g}")
-            for p in group
-        ]
-        across, up = [places[pair][0] for pair in group], [places[pair][1] for pair in group]
-        style = {"size": 9 if few else 5, "opacity": 1 if few else 0.6}
-        traces.append(charts.dots(across, up, colour, name=name, hovers=hovers, **style))
-    points = [(f"{pair.first} + {pair.second}", *places[pair]) for pair in pairs if few]
-    return charts.figure(traces, x, y, height=380, annotations=charts.point_labels(points, x, y, (720, 290)))
 
 
 def _fitted(standings: Standings, *kinds: str) -> dict[str, CandidateResult]:
@@ -82,6 +29,10 @@ def weights(standings: Standings) -> Picture | None:
     if not ensembles:
         return None
     figures = [_weights_figure(name, one, standings.result.plan.folds) for name, one in ensembles.items()]
+    # One left margin for all, so that the folds line up down the page.
+    longest = max(len(label) for figure in figures for label in figure["layout"]["yaxis"]["ticktext"])
+    for figure in figures:
+        figure["layout"]["margin"]["l"] = 16 + 7 * min(longest, 24)
     reading = sentences(*(_weights_reading(name, one) for name, one in list(ensembles.items())[:3]))
     key = (
         "Each outer fold fits its own weights, and the final model fits them on all rows. Weights that swing "
@@ -99,13 +50,14 @@ def _members_by_weight(ensemble: CandidateResult) -> list[str]:
 
 
 def _weights_reading(name: str, ensemble: CandidateResult) -> str:
-    if not (members := _members_by_weight(ensemble)):
-        return f"{name} gives no model any weight."
+    members = _members_by_weight(ensemble)
     shares = [choice.weights.get(members[0], 0.0) for choice in ensemble.fold_choices]
     if ensemble.recipe.kind == "best_single":
         return f"{name} picks {members[0]} in {np.count_nonzero(shares)} of {len(shares)} folds."
     low, high = f"{min(shares):.2f}", f"{max(shares):.2f}"
-    return f"{name} leans most on {members[0]}, with {low if low == high else f'{low} to {high}'}."
+    return (
+        f"{name} leans most on {members[0]}, with a weight of {low if low == high else f'{low} to {high}'}."
+    )
 
 
 def _weights_figure(name: str, ensemble: CandidateResult, folds: list[str]) -> Figure:
@@ -139,9 +91,9 @@ def _weights_figure(name: str, ensemble: CandidateResult, folds: list[str]) -> F
     meta = f" ({ensemble.recipe.meta})" if ensemble.recipe.meta else ""
     return charts.figure(
         [heatmap],
-        charts.named_axis(columns if legible else [""] * len(folds) + ["final"], bold="final"),
+        charts.named_axis([*(folds if legible else [""] * len(folds)), "final"], bold="final"),
         charts.row_axis([label for label, _ in rows]),
-        height=62 + 26 * max(len(rows), 1),
+        height=70 + 28 * len(rows),
         title=name + meta,
     )
 
@@ -160,9 +112,10 @@ def greedy_path(standings: Standings) -> Picture | None:
         hover(f"step {k + 1} adds", added[k], f"training loss {number(losses[k], 5)}")
         for k in range(len(added))
     ]
-    loss_name = "mse" if standings.result.metric in ("rmse", "r2") else standings.result.metric
-    x = charts.axis("step", range=charts.padded(steps, 0.02))
-    y = charts.axis(f"training loss, from {loss_name}", range=charts.padded(losses, 0.12))
+    metric = "mse" if standings.result.metric in ("rmse", "r2") else standings.result.metric
+    loss_name = f"from {metric}" if standings.result.greater_is_better and metric != "mse" else metric
+    x = charts.log_axis("step", 0.93, len(added) * 1.07)
+    y = charts.axis(f"training loss ({loss_name})", range=charts.padded(losses, 0.12))
     traces = [
         charts.line(steps, losses, GREY, hovers=hovers, width=1.5),
         charts.dots(
@@ -173,12 +126,12 @@ def greedy_path(standings: Standings) -> Picture | None:
         ),
     ]
     labels = charts.point_labels([(added[k], k + 1, losses[k]) for k in entries], x, y, (720, 230))
-    counts = Counter(added[:kept]).most_common()
+    members = listed([f"{count} × {member}" for member, count in Counter(added[:kept]).most_common()])
     reading = (
         f"{name} starts from {added[0]}, and no addition lowers its training loss."
         if kept == 1
-        else f"{name} starts from {added[0]} at {number(losses[0])} and is lowest, {number(losses[kept - 1])}, at "
-        f"step {kept}, with {listed([f'{count} × {member}' for member, count in counts])}."
+        else f"From {number(losses[0])} for {added[0]} alone, the training loss of {name} falls to "
+        f"{number(losses[kept - 1])} at step {kept}, with {members}."
     )
     key = (
         "Each step adds the model that helps most, with replacement. The loss is on the OOF rows that guide "
@@ -213,6 +166,6 @@ def meta_training(standings: Standings) -> Picture | None:
     key = "Only the outer score is evidence. The meta-training score is on the rows that chose the weights."
     if standings.result.kind == "compare":
         key += " It can still be the worse one, since inner fits see fewer rows."
-    title = standings.score_title("mean")
-    figure = charts.dumbbells(list(fitted), series, title, bold=standings.result.chosen)
-    return Picture("meta-training", "Meta-training beside outer score", reading, key, [figure])
+    x = charts.axis(standings.score_title("mean"))
+    figure = charts.dumbbells(list(fitted), series, x, bold=standings.result.chosen)
+    return Picture("meta-training", "Meta-training and outer scores", reading, key, [figure])

@@ -75,12 +75,18 @@ def _then_and_now(result: MonitorResult, drifted: list[str]) -> Picture:
             ),
         ]
     y = charts.row_axis(names, bold=names[0], showgrid=True)
+    change = f"from {number(result.frozen.study_score)} to {number(result.frozen.score)}"
     reading = sentences(
-        f"{result.chosen} went from {number(result.frozen.study_score)} to {number(result.frozen.score)}, which",
+        f"{result.chosen} went {change}, which",
         "counts as drift." if result.frozen.drifted else "does not count as drift.",
         f"Among its members, {listed(drifted)} drifted." if drifted else "",
     )
-    figure = charts.figure(traces, charts.axis(result.metric), y, height=charts.rows_height(len(names)))
+    reach = charts.padded(
+        value for one in watched for value in (one.low, one.high, one.score, one.study_score)
+    )
+    figure = charts.figure(
+        traces, charts.axis(result.metric, range=reach), y, height=charts.rows_height(len(names))
+    )
     return Picture("drift", "Then and now", reading, "Bars are 95% intervals on the new rows.", [figure])
 
 

@@ -28,10 +28,11 @@ class Fact:
 
 @dataclass(frozen=True)
 class Table:
-    """A header and rows. A row whose first cell is in `marked` stands out."""
+    """A header and rows. A row whose first cell is in `marked` stands out. The rest fold after `shown`."""
 
     rows: Sequence[Sequence[str]]
     marked: Collection[str] = ()
+    shown: int = 14
 
 
 @dataclass(frozen=True)

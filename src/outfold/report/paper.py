@@ -1,5 +1,7 @@
 """The reports of `outfold prune` and `outfold reproduce`."""
 
+from collections.abc import Sequence
+
 from outfold.report import prune_pictures, reproduce_pictures
 from outfold.report.page import Fact, Page, render_page
 from outfold.report.paper_summary import (
@@ -17,7 +19,8 @@ from outfold.schemas.paper import PruneResult, ReproduceResult
 _PAPER = "Martínez-Muñoz and Suárez, Pruning in Ordered Bagging Ensembles, ICML 2006"
 
 
-def prune_page(result: PruneResult) -> str:
+def prune_page(result: PruneResult, name: str = "Ordered bagging", notices: Sequence[Notice] = ()) -> str:
+    """`name` and `notices` describe the table, of which the result knows nothing."""
     full, pruned, unpruned = (result.pools[key] for key in ("full", "pruned", "unpruned"))
     facts = [
         Fact(
@@ -46,12 +49,12 @@ def prune_page(result: PruneResult) -> str:
     return render_page(
         Page(
             command="prune",
-            name="Ordered bagging",
+            name=name,
             scope=f"{counted(result.n_trees, 'tree')} · {counted(result.n_splits, 'held-out split')}",
-            headline=f"Keep {pruned.trees:.0f} of {result.n_trees} trees",
+            headline=f"From {result.n_trees} trees to about {pruned.trees:.0f}",
             verdict=prune_sentence(result),
             facts=facts,
-            notices=[Notice(code="ordering_fallback", text=text) for text in result.fallbacks],
+            notices=[*notices, *(Notice(code="ordering_fallback", text=text) for text in result.fallbacks)],
             sections=sections,
             record={"Method": _PAPER, "Figures": "Means over the held-out splits"},
         )

@@ -40,9 +40,9 @@ def prune_rows(result: PruneResult) -> Rows:
 def prune_sentence(result: PruneResult) -> str:
     full, pruned, unpruned = (error_text(result, result.pools[key].held_out_error) for key in POOL_NAMES)
     return (
-        f"Ordering keeps {result.pools['pruned'].trees:.0f} of {result.n_trees} trees. Their held-out "
-        f"{error_name(result)} is {pruned}, against {full} for the full pool and {unpruned} for "
-        f"{result.n_trees} unpruned trees, over {counted(result.n_splits, 'split')}."
+        f"Over {counted(result.n_splits, 'split')}, ordering keeps {result.pools['pruned'].trees:.0f} of "
+        f"{result.n_trees} trees on average. Their held-out {error_name(result)} is {pruned}, against {full} "
+        f"for the full pool and {unpruned} for {result.n_trees} unpruned trees."
     )
 
 
@@ -65,11 +65,11 @@ def reproduce_rows(result: ReproduceResult) -> Rows:
 
 
 def paired_test_rows(result: ReproduceResult) -> Rows:
-    """Return the paired tests of ordering against the other two ensembles. A positive gain favours ordering."""
+    """Return the tests of ordering against the other two ensembles. A positive gain favours ordering."""
 
     def cells(test: PairedTest) -> list[str]:
         p_values = ["-" if p is None else f"{p:.2g}" for p in (test.p_value, test.corrected_p_value)]
-        return [f"{test.mean:+.2f}", f"{test.wins}-{test.losses}", *p_values]
+        return [f"{test.mean:+z.2f}", f"{test.wins}-{test.losses}", *p_values]
 
     tests = ["won-lost", "p", "corrected p"]
     return [["dataset", "trees", "gain over full", *tests, "gain over reduce-error", *tests]] + [

@@ -4,7 +4,7 @@ from outfold.report import charts
 from outfold.report.charts import BLUE, GREY, ORANGE, TEAL, Figure, Series, hover
 from outfold.report.page import Picture, Table
 from outfold.report.paper_summary import POOL_NAMES, error_name, error_text, prune_rows
-from outfold.report.phrases import counted
+from outfold.report.phrases import counted, number
 from outfold.schemas.paper import PruneResult
 
 _ORDERS = {
@@ -31,11 +31,11 @@ def error_curves(result: PruneResult) -> Picture:
     ]
     order = list(curves)[-1]
     held_out, training = curves[order].held_out_error, curves[order].training_error
+    error, lowest = error_name(result), min(held_out)
     reading = (
-        f"In {_ORDERS[order][0]} order the held-out {error_name(result)} is lowest, "
-        f"{error_text(result, min(held_out))}, with {counted(held_out.index(min(held_out)) + 1, 'tree')}, and the "
-        f"training {error_name(result)} with {training.index(min(training)) + 1}. The full pool has "
-        f"{error_text(result, held_out[-1])} held out."
+        f"In {_ORDERS[order][0]} order the held-out {error} is lowest, {error_text(result, lowest)}, with "
+        f"{counted(held_out.index(lowest) + 1, 'tree')}, and the training {error} with "
+        f"{training.index(min(training)) + 1}. The full pool has {error_text(result, held_out[-1])} held out."
     )
     key = (
         "Orders and the cut (dotted) come from training rows alone, so the training curves flatter them. The "
@@ -49,7 +49,9 @@ def _curves_figure(result: PruneResult, curves: dict[str, list[float]], rows: st
     for key, errors in curves.items():
         name, colour = _ORDERS[key]
         hovers = [hover(name, f"{counted(n, 'tree')}: {error_text(result, errors[n - 1])}") for n in sizes]
-        traces.append(charts.line(sizes, _plotted(result, errors), colour, name=name, hovers=hovers))
+        traces.append(
+            charts.line(sizes, _plotted(result, errors), colour, name=name, hovers=hovers, width=1.5)
+        )
     # The first few trees err so much that they would flatten the rest.
     settled = [error for trace in traces for error in trace["y"][min(4, result.n_trees // 10) :]]
     y = charts.axis(_error_title(result, rows), range=charts.padded(settled))
@@ -70,15 +72,23 @@ def split_errors(result: PruneResult) -> Picture:
         f"unpruned trees on {unpruned}."
     )
     rows = [f"split {number + 1}" for number in range(result.n_splits)]
-    figure = charts.dumbbells(rows, series, _error_title(result, "held-out"))
-    return Picture("splits", "Split by split", reading, "Each row shares its held-out rows.", [figure])
+    figure = charts.dumbbells(rows, series, charts.axis(_error_title(result, "held-out")))
+    return Picture(
+        "splits",
+        "Split by split",
+        reading,
+        "Within a split, all three are scored on the same held-out rows.",
+        [figure],
+    )
 
 
 def signature_walk(result: PruneResult) -> Picture | None:
     if not result.walks:
         return None
+    ordered, random = result.walks["orientation"].x, result.walks["random"].x
+    x = charts.axis("along the reference vector", range=charts.padded(ordered + random))
     figures = []
-    for direction, title in (("z", "along the ensemble's mean"), ("y", "across both")):
+    for direction, title in (("z", "along the ensemble's mean"), ("y", "at right angles to both")):
         traces = [
             charts.line(
                 walk.x,
@@ -89,15 +99,15 @@ def signature_walk(result: PruneResult) -> Picture | None:
             )
             for key, walk in result.walks.items()
         ]
-        figures.append(charts.figure(traces, charts.axis("along the reference vector"), charts.axis(title)))
-    ordered, random = result.walks["orientation"].x, result.walks["random"].x
+        figures.append(charts.figure(traces, x, charts.axis(title)))
+    turn = counted(ordered.index(max(ordered)), "tree")
     reading = (
-        f"The ordered walk goes {max(ordered):.3g} along the reference vector, and turns back after "
-        f"{counted(ordered.index(max(ordered)), 'tree')}. In random order it gets no further than {max(random):.3g}."
+        f"The ordered walk goes {number(max(ordered), 3)} along the reference vector, and turns back after "
+        f"{turn}. In random order it gets no further than {number(max(random), 3)}."
     )
     key = (
-        "A tree's signature is +1 on each training row it gets right and -1 elsewhere. The walk sums them, for "
-        "the first split. The reference vector points towards the rows that the pool finds hard."
+        "A tree's signature is +1 on each training row it gets right and -1 elsewhere. The walk sums them, "
+        "for the first split. The reference vector points towards the rows that the pool finds hard."
     )
     return Picture("walk", "The signature walk", reading, key, figures, side_by_side=True)
 

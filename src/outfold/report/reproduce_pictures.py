@@ -22,7 +22,7 @@ def _beside_paper(rows: dict[str, tuple[float, float]], title: str) -> charts.Fi
         Series("here", [rows[name][0] for name in names], TEAL),
         Series("in the paper", [rows[name][1] for name in names], INK, "diamond-open"),
     ]
-    return charts.dumbbells(names, series, title)
+    return charts.dumbbells(names, series, charts.axis(title))
 
 
 def errors(result: ReproduceResult) -> Picture:
@@ -57,7 +57,13 @@ def figures(result: ReproduceResult) -> Picture:
         for size in pool_sizes(result)
     )
     key = "Test errors in percent, and trees kept. Published figures are in brackets."
-    return Picture("table-2", "The figures", reading, key, table=Table(reproduce_rows(result)))
+    return Picture(
+        "table-2",
+        "The figures",
+        reading,
+        key,
+        table=Table(reproduce_rows(result), shown=len(result.datasets)),
+    )
 
 
 def paired_tests(result: ReproduceResult) -> Picture:
@@ -72,7 +78,9 @@ def paired_tests(result: ReproduceResult) -> Picture:
         f"{counted(len(rows), 'dataset')} by the paper's test, and on {corrected} by the corrected one."
     )
     key = "p is from the paper's paired t-test. The corrected p allows for runs that share rows."
-    return Picture("tests", "Paired tests", reading, key, table=Table(paired_test_rows(result)))
+    return Picture(
+        "tests", "Paired tests", reading, key, table=Table(paired_test_rows(result), shown=len(rows))
+    )
 
 
 def ordering_times(result: ReproduceResult) -> Picture | None:
@@ -85,12 +93,12 @@ def ordering_times(result: ReproduceResult) -> Picture | None:
             hovers = [hover(label, f"{number(value, 3)} ms") for value in values]
             traces.append(charts.line(trees, values, colour, name=label, hovers=hovers, dash=dash))
     every = [value for trace in traces for value in trace["y"] if value > 0]
-    x = charts.axis("trees in the pool", type="log", tickvals=trees)
+    x = charts.log_axis("trees in the pool", min(trees) / 1.1, max(trees) * 1.1)
     figure = charts.figure(traces, x, charts.log_axis("milliseconds", min(every) / 2, max(every) * 2))
     last = times.sizes[-1]
     reading = (
-        f"On {times.dataset}, ordering {last.n_trees:,} trees takes {number(1e3 * last.orientation, 3)} ms by "
-        f"orientation and {number(1e3 * last.reduce_error, 3)} ms by reduce-error."
+        f"On {times.dataset}, ordering {last.n_trees:,} trees takes {number(1e3 * last.orientation, 3)} ms "
+        f"by orientation and {number(1e3 * last.reduce_error, 3)} ms by reduce-error."
     )
-    key = "The paper timed a Pentium IV, so compare slopes, not heights. Voting is the time to get the votes."
+    key = "The paper timed a Pentium IV, so compare slopes, not heights. Voting precedes either order."
     return Picture("times", "Time against pool size", reading, key, [figure], Table(timing_rows(result)))

@@ -4,55 +4,75 @@ from statistics import stdev
 
 from outfold.core.paired import PairedDifference
 from outfold.report import charts
-from outfold.report.charts import FAINT, TEAL, Spec, hover
+from outfold.report.charts import FAINT, GREY, TEAL, Figure, Spec, hover
 from outfold.report.page import Picture
-from outfold.report.phrases import counted, listed, number, sentences, signed
+from outfold.report.phrases import listed, number, sentences, signed
 from outfold.report.standings import Standings
+
+_MOST_CLOSE = 8
 
 
 def paired_differences(standings: Standings) -> Picture | None:
     if not standings.gains:
         return None
+    figures = [_differences_figure(standings, standings.ranking)]
+    if close := _close_contest(standings):
+        figures = [
+            _differences_figure(standings, close, "The close contest"),
+            _differences_figure(standings, standings.ranking, "Every candidate", legend=False),
+        ]
+    key = (
+        "Each bar is the mean difference on the same folds, with a 95% interval that allows for their shared "
+        "training rows. The intervals are not adjusted for the number of comparisons."
+    )
+    return Picture("differences", "Paired differences", _differences_reading(standings), key, figures)
+
+
+def _close_contest(standings: Standings) -> list[str]:
+    """Return the best of the candidates that crowd around the chosen one, if the full scale hides them."""
+    reach = {name: max(-pair.low, pair.high) for name, pair in standings.gains.items()}
+    scale = max((reach[name] for name in reach if name not in standings.far_behind), default=0.0)
+    close = [name for name in reach if reach[name] < scale / 5][:_MOST_CLOSE]
+    if not any(reach[name] for name in close):
+        return []
+    return [name for name in standings.ranking if name in (*close, standings.result.chosen)]
+
+
+def _differences_figure(
+    standings: Standings, names: list[str], title: str = "", *, legend: bool = True
+) -> Figure:
     result, margin = standings.result, standings.margin
-    row_of = {name: row for row, name in enumerate(standings.ranking)}
-    near = {name: pair for name, pair in standings.gains.items() if name not in standings.far_behind}
-    reach = [value for pair in near.values() for value in (pair.low, pair.high, *pair.per_fold)]
+    row_of = {name: row for row, name in enumerate(names)}
+    off_scale = [name for name in names if name in standings.far_behind]
+    drawn = {name: standings.gains[name] for name in names if name not in (*off_scale, result.chosen)}
+    reach = [value for pair in drawn.values() for value in (pair.low, pair.high, *pair.per_fold)]
     left, right = charts.padded([-margin, margin, *reach])
-    folds = [(value, row_of[name]) for name, pair in near.items() for value in pair.per_fold]
-    traces = [
-        charts.dots([x for x, _ in folds], [y for _, y in folds], FAINT, name="one outer fold", size=5),
-        charts.dots([0], [row_of[result.chosen]], TEAL, name="chosen", symbol="diamond", size=12),
-    ]
-    for colour in dict.fromkeys(map(standings.colour, near)):
-        pairs = {name: pair for name, pair in near.items() if standings.colour(name) == colour}
-        rows, first = [row_of[name] for name in pairs], next(iter(pairs))
-        role = standings.roles[first][0] if first in standings.roles else ""
+    folds = [(value, row_of[name] + 0.22) for name, pair in drawn.items() for value in pair.per_fold]
+    traces = [charts.dots([0], [row_of[result.chosen]], TEAL, name="chosen", symbol="diamond", size=12)]
+    for colour in dict.fromkeys(map(standings.colour, drawn)):
+        pairs = {name: pair for name, pair in drawn.items() if standings.colour(name) == colour}
+        rows, role = [row_of[name] for name in pairs], standings.role(next(iter(pairs)))
         hovers = [_gain_hover(pair) for pair in pairs.values()]
         traces += [
             charts.spans([(row_of[name], pair.low, pair.high) for name, pair in pairs.items()], colour),
             charts.dots([pair.mean for pair in pairs.values()], rows, colour, name=role, hovers=hovers),
         ]
-    figure = charts.figure(
-        traces,
+    ticks = charts.dots(
+        [x for x, _ in folds], [y for _, y in folds], GREY, name="one fold", size=3.5, opacity=0.6
+    )
+    band = charts.upright_band(-margin, margin, f"margin ({100 * result.margin:g}%)")
+    return charts.figure(
+        [trace if legend else {**trace, "showlegend": False} for trace in (*traces, ticks)],
         charts.axis(f"← worse · gain in {result.metric} over the chosen one · better →", range=[left, right]),
-        charts.row_axis(standings.ranking, bold=result.chosen),
-        height=charts.rows_height(len(row_of)),
-        shapes=[
-            charts.upright_band(-margin, margin, f"margin ({100 * result.margin:g}%)"),
-            charts.upright_rule(0, TEAL),
-        ],
+        charts.row_axis(names, bold=result.chosen),
+        height=charts.rows_height(len(names)) + 24 * bool(title and legend),
+        title=title,
+        shapes=[band, charts.upright_rule(0, TEAL)],
         annotations=[
-            charts.note(
-                f"◂ off the scale: {_interval(standings.gains[name])}", left, row_of[name], xanchor="left"
-            )
-            for name in standings.far_behind
+            charts.note(f"◂ off the scale: {_interval(standings.gains[n])}", left, row_of[n], xanchor="left")
+            for n in off_scale
         ],
     )
-    key = (
-        "Each bar is the mean difference on the same folds, with a 95% interval that allows for their shared "
-        "training rows. The intervals are not adjusted for the number of comparisons."
-    )
-    return Picture("differences", "Paired differences", _differences_reading(standings), key, [figure])
 
 
 def _interval(pair: PairedDifference) -> str:
@@ -69,11 +89,9 @@ def _differences_reading(standings: Standings) -> str:
     worse = [name for name, pair in gains.items() if pair.high < 0]
     level = [name for name in gains if name not in better and name not in worse]
     return sentences(
-        f"Better than {chosen} by the whole interval: {listed(better)}."
-        if better
-        else f"No candidate is better than {chosen} by its whole interval.",
-        f"The folds cannot tell it from {listed(level)}." if level else "",
-        f"It beats {counted(len(worse), 'candidate')} of the other {len(gains)}." if worse else "",
+        f"The whole interval favours {listed(better)} over {chosen}." if better else "",
+        f"The folds cannot tell {chosen} from {listed(level)}." if level else "",
+        f"The whole interval favours {chosen} over {listed(worse, 3)}." if worse else "",
     )
 
 
@@ -83,12 +101,7 @@ def fold_scores(standings: Standings) -> Picture:
     traces = [_fold_line(standings, name) for name in [*others, *reversed(standings.roles)]]
     if others:
         traces[0] |= {"name": "other candidates", "showlegend": True}
-    folds = result.plan.folds
-    x = (
-        charts.named_axis(folds, title="outer fold")
-        if len(folds) <= 30
-        else charts.axis("outer fold")
-    )
+    x = charts.named_axis(charts.thinned(result.plan.folds, 16), title="outer fold")
     figure = charts.figure(traces, x, charts.axis(standings.score_title()), height=340)
     figure["layout"]["legend"]["traceorder"] = "reversed"
     key = "Lines that rise and fall together show folds that are hard for everyone. Pairing removes that."
@@ -111,7 +124,11 @@ def _fold_line(standings: Standings, name: str) -> Spec:
     if name not in standings.roles:
         return charts.line(range(len(scores)), scores, FAINT, hovers=hovers, width=1)
     trace = charts.line(
-        range(len(scores)), scores, standings.colour(name), name=standings.legend(name), hovers=hovers
+        range(len(scores)),
+        scores,
+        standings.colour(name),
+        name=f"{name} ({standings.role(name)})",
+        hovers=hovers,
     )
     return {**trace, "mode": "lines+markers"}
 
@@ -120,8 +137,8 @@ def _folds_reading(standings: Standings) -> str:
     result = standings.result
     scores = result.candidates[result.chosen].fold_scores
     spread = (
-        f"{result.chosen} scores from {number(min(scores))} to {number(max(scores))}, with a standard deviation "
-        f"of {number(stdev(scores), 2)}."
+        f"{result.chosen} scores from {number(min(scores))} to {number(max(scores))}, with a standard "
+        f"deviation of {number(stdev(scores), 2)}."
     )
     differing = [name for name, pair in standings.gains.items() if not pair.identical]
     if not differing:
@@ -129,6 +146,6 @@ def _folds_reading(standings: Standings) -> str:
     other = next((name for name in standings.roles if name in differing), differing[0])
     pair = standings.gains[other]
     return (
-        f"{spread} It beats {other} on {pair.losses} of {len(scores)} folds, and their difference has a standard "
-        f"deviation of {number(pair.sd, 2)}."
+        f"{spread} It beats {other} on {pair.losses} of {len(scores)} folds, and their difference has a "
+        f"standard deviation of {number(pair.sd, 2)}."
     )

@@ -9,7 +9,7 @@ from outfold.report.phrases import listed
 from outfold.schemas.result import StudyResult
 
 # A candidate this many typical gaps behind the leader would squeeze the others into a corner.
-_FAR_BEHIND = 6
+_FAR_BEHIND = 5
 
 
 class Standings:
@@ -23,7 +23,7 @@ class Standings:
         self.margin = result.margin * self.loss(result.leader)
         """In the metric's units."""
         self.roles = {result.chosen: ("chosen", TEAL)}
-        self.roles.setdefault(result.leader, ("leader", ORANGE))
+        self.roles.setdefault(result.leader, ("leading", ORANGE))
         if result.rival is not None:
             self.roles.setdefault(result.rival, ("best cheaper", BLUE))
         self.far_behind = self._far_behind()
@@ -43,8 +43,8 @@ class Standings:
     def colour(self, name: str) -> str:
         return self.roles[name][1] if name in self.roles else GREY
 
-    def legend(self, name: str) -> str:
-        return f"{name} ({self.roles[name][0]})" if name in self.roles else ""
+    def role(self, name: str) -> str:
+        return self.roles[name][0] if name in self.roles else ""
 
     def score_title(self, rows: str = "outer") -> str:
         better = "higher" if self.result.greater_is_better else "lower"
@@ -54,9 +54,11 @@ class Standings:
         return f"Too far behind to draw: {listed(self.far_behind)}." if self.far_behind else ""
 
     def _far_behind(self) -> list[str]:
-        gaps = {name: abs(self.score(name) - self.score(self.ranking[0])) for name in self.ranking}
+        """Return the candidates after the first break in the ranking that would squeeze all before it."""
+        gaps = [abs(self.score(name) - self.score(self.ranking[0])) for name in self.ranking]
         noise = median([pair.high - pair.mean for pair in self.gains.values()] or [0.0])
-        typical = max(median(gaps.values()), noise, self.margin)
-        return [
-            name for name, gap in gaps.items() if gap > _FAR_BEHIND * typical > 0 and name not in self.roles
-        ]
+        typical = max(median(gaps), noise, self.margin)
+        for place in range(1, len(gaps)):
+            if typical and gaps[place] > max(_FAR_BEHIND * typical, 2 * gaps[place - 1]):
+                return [name for name in self.ranking[place:] if name not in self.roles]
+        return []

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from outfold.report import cost_pictures, ensemble_pictures, score_pictures
+from outfold.report import cost_pictures, ensemble_pictures, pair_picture, score_pictures
 from outfold.report.page import Fact, Page, Picture, Table, Tone, render_fragment, render_page
-from outfold.report.phrases import counted, listed, number, sentences, signed
+from outfold.report.phrases import counted, listed, number, sentences
 from outfold.report.standings import Standings
 from outfold.report.summary import comparison_rows, holdout_sentence, size_text
 from outfold.schemas.result import CandidateResult, StudyResult
@@ -21,7 +21,7 @@ def study_page(result: StudyResult) -> str:
             _candidates(standings),
         ],
         "The ensembles": [
-            ensemble_pictures.pairs_worth_averaging(standings),
+            pair_picture.pairs_worth_averaging(standings),
             ensemble_pictures.weights(standings),
             ensemble_pictures.greedy_path(standings),
             ensemble_pictures.meta_training(standings),
@@ -48,10 +48,22 @@ def _first_screen(standings: Standings) -> Page:
         name=result.name,
         scope=" · ".join([*sizes, _folds(result)]),
         headline=f"Ship {result.chosen}",
-        verdict=result.verdict,
+        verdict=_reasons(result),
         facts=[_outer_score(result), _evidence(standings), _given_up(standings), _test_score(result)],
         notices=result.notices,
     )
+
+
+def _reasons(result: StudyResult) -> str:
+    """Return the verdict without its opening, which the headline and the first card already give."""
+    opening = f"{result.candidates[result.chosen].score:.4g}). "
+    reasons = result.verdict.partition(opening)[2] or result.verdict
+    if list(result.weights) == [result.chosen]:
+        return reasons
+    members = sorted(result.weights, key=lambda name: -abs(result.weights[name]))
+    if len(members) == 1:
+        return f"It rests on {members[0]} alone. {reasons}"
+    return f"It combines {listed([f'{name} ({result.weights[name]:.2f})' for name in members])}. {reasons}"
 
 
 def _folds(result: StudyResult) -> str:
@@ -76,8 +88,9 @@ def _evidence(standings: Standings) -> Fact:
     else:
         gain = standings.gains[result.rival].reversed()
         detail = (
-            f"Gains {signed(gain.mean)} over {result.rival}, the best cheaper candidate (95% interval "
-            f"{signed(gain.low)} to {signed(gain.high)}; adjusted p = {result.adjusted_p_value:.2g})."
+            f"A gain of {number(gain.mean, 3)} over {result.rival}, with a 95% interval of "
+            f"{number(gain.low, 3)} to {number(gain.high, 3)}. Allowing for every comparison, "
+            f"p = {result.adjusted_p_value:.2g}."
         )
     return Fact("Evidence", result.evidence.capitalize(), detail, _EVIDENCE_TONES[result.evidence])
 
@@ -124,8 +137,8 @@ def _candidates(standings: Standings) -> Picture:
     place = standings.ranking.index(result.chosen) + 1
     return Picture(
         "candidates",
-        "Every candidate",
-        f"{result.chosen} is number {place} of {len(standings.ranking)} by mean outer {result.metric}.",
+        "Scores and costs",
+        f"By mean outer {result.metric}, {result.chosen} ranks {place} of {len(standings.ranking)}.",
         "Wins are the outer folds on which a candidate beat the chosen one. Fits are what its evaluation "
         "would take on its own.",
         table=_table(result),
