@@ -150,9 +150,7 @@ def main() -> None:
     arguments = parser.parse_args()
     ForestRegressor(1).fit(np.eye(3), np.arange(3)).predict(np.eye(3))  # loads the compiled code
     print(f"Forest of {arguments.trees} trees, fit plus predict")
-    print(
-        f"{'table':20} {'training':13} {'Outfold':>7} {'sklearn':>8} {'ratio':>7} {'error':>10} {'sklearn':>10}"
-    )
+    print("table                training      Outfold  sklearn   ratio      error    sklearn     gap")
     ratios = [compare_forest(table, arguments.trees) for table in tables(arguments.data)]
     print(f"geometric mean {np.exp(np.log(ratios).mean()):.1f}x, lowest {min(ratios):.1f}x")
     compare_pool()

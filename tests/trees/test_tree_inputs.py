@@ -7,7 +7,7 @@ from trees.brute_force import random_case
 
 from outfold.core.ordering import order_pool
 from outfold.core.structure import Structure
-from outfold.core.trees import ensemble, fitting
+from outfold.core.trees import ensemble, fitting, ranks
 from outfold.core.trees.forest import grow_forest
 from outfold.core.trees.pool import grow_pool
 from outfold.errors import InputError
@@ -111,6 +111,23 @@ def test_threads_and_array_layouts_change_no_byte_and_compile_nothing_new(how):
     assert (pickle.loads(expected).predict(awkward) == grown[0].predict(case.matrix)).all()
     assert pickle.dumps(pickle.loads(expected)) == expected
     assert len(fitting._fit_tree.signatures) == len(ensemble._add_leaves.signatures) == 1
+
+
+@pytest.mark.parametrize("how", GROWERS)
+def test_the_layout_for_large_tables_grows_the_same_trees(how, monkeypatch):
+    case = random_case(1, 700, 3)
+    expected = pickle.dumps(grow(how, *case.arrays))
+    monkeypatch.setattr(ranks, "CACHE_BYTES", 0)
+    monkeypatch.setattr(ranks, "BY_ROW_SIZE", 100)
+    assert pickle.dumps(grow(how, *case.arrays)) == expected
+
+
+@pytest.mark.parametrize("how", GROWERS)
+def test_a_tree_that_outgrows_its_memory_is_grown_again_the_same(how, monkeypatch):
+    case = random_case(1, 300, 5)
+    expected = pickle.dumps(grow(how, *case.arrays, min_samples_leaf=2))
+    monkeypatch.setattr(fitting, "EXTRAS_PER_ROW", 0)
+    assert pickle.dumps(grow(how, *case.arrays, min_samples_leaf=2)) == expected
 
 
 def test_a_selection_holds_and_averages_only_its_trees():

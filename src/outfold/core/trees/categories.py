@@ -12,11 +12,11 @@ POWER_STEPS = 4
 
 
 @inlined
-def tally_levels(ranks: AnyArray, rows: AnyArray, items: AnyArray, cells: AnyArray, levels: AnyArray) -> int:
+def tally_levels(ranks: AnyArray, items: AnyArray, cells: AnyArray, levels: AnyArray) -> int:
     """Sum the rows by level, list the levels present and return their number. Absent ones cost nothing."""
     n_present = 0
-    for position in range(len(rows)):
-        level = ranks[rows[position]]
+    for position in range(len(ranks)):
+        level = ranks[position]
         levels[np.uintp(n_present)] = level
         n_present += cells[level]["count"] == 0
         add_to(cells[level], items[position])
@@ -40,7 +40,6 @@ def score_by_mean(levels: AnyArray, cells: AnyArray, scores: FloatArray) -> None
 @routine
 def score_by_component(
     ranks: AnyArray,
-    rows: AnyArray,
     items: AnyArray,
     levels: AnyArray,
     cells: AnyArray,
@@ -65,28 +64,28 @@ def score_by_component(
             mean += classes[label]["left"] * classes[label]["total"] / weight
         for place in range(len(levels)):
             scores[levels[place]] = 0.0
-        for position in range(len(rows)):
+        for position in range(len(ranks)):
             item = items[position]
-            scores[ranks[rows[position]]] += item["weight"] * (classes[item["label"]]["left"] - mean)
+            scores[ranks[position]] += item["weight"] * (classes[item["label"]]["left"] - mean)
         for place in range(len(levels)):
             scores[levels[place]] /= cells[levels[place]]["weight"]
         for label in range(len(classes)):
             classes[label]["left"] = 0.0
-        for position in range(len(rows)):
+        for position in range(len(ranks)):
             item = items[position]
-            classes[item["label"]]["left"] += item["weight"] * scores[ranks[rows[position]]]
+            classes[item["label"]]["left"] += item["weight"] * scores[ranks[position]]
 
 
 @inlined
 def tally_classes(
-    ranks: AnyArray, rows: AnyArray, items: AnyArray, places: AnyArray, subsets: FloatArray, n_labels: int
+    ranks: AnyArray, items: AnyArray, places: AnyArray, subsets: FloatArray, n_labels: int
 ) -> None:
     for place in range(len(subsets)):
         for label in range(n_labels):
             subsets[place, label] = 0.0
-    for position in range(len(rows)):
+    for position in range(len(ranks)):
         item = items[position]
-        subsets[places[ranks[rows[position]]], item["label"]] += item["weight"]
+        subsets[places[ranks[position]], item["label"]] += item["weight"]
 
 
 @inlined

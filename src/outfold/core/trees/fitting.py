@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from outfold.core.arrays import AnyArray, FloatArray, IntArray
-from outfold.core.trees.compiled import inlined, kernel, routine
+from outfold.core.trees.compiled import as_index, inlined, kernel
 from outfold.core.trees.ensemble import Tree, Trees
-from outfold.core.trees.grower import OUT_OF_ROOM, grow
-from outfold.core.trees.nodes import LEAF, LEVEL_LIST, MIXED_LEAF, kind_of
+from outfold.core.trees.finishing import add_class_shares, copy_pruned
+from outfold.core.trees.grower import grow
 from outfold.core.trees.pruning import (
     Pruning,
     add_row_losses,
@@ -20,12 +20,12 @@ from outfold.core.trees.pruning import (
     list_penalties,
     new_pruning,
 )
-from outfold.core.trees.summary import load_classes
 from outfold.core.trees.training import Training, check_count
 from outfold.core.trees.workspace import Draft, Limits, Scratch, new_draft, new_scratch
 
 TRAIN, HELD_OUT, UNUSED = range(3)
 KEEP_ALL = -1.0
+EXTRAS_PER_ROW = 2
 
 
 class Sample(NamedTuple):
@@ -50,30 +50,20 @@ class Grower:
         self.training, self.limits, self.max_rows = training, limits, max_rows
         self.scratch = new_scratch(training, max_rows, limits.max_features)
         self.pruning = new_pruning(max_rows)
-        self._make_room(max_rows)
+        self._make_room(EXTRAS_PER_ROW * max_rows)
 
     def _make_room(self, n_extras: int) -> None:
         self.drafts = new_draft(self.max_rows, n_extras), new_draft(self.max_rows, n_extras)
-        # The stand-ins are done with when the tree is stored, so it takes over their nodes.
-        self.stored = Tree(self.drafts[1].nodes, np.empty(n_extras + 2 * self.max_rows))
 
     def fit(self, sample: Sample) -> Tree:
         while True:
-            n_nodes, n_extras = _fit_tree(
-                self.training,
-                sample,
-                self.limits,
-                self.scratch,
-                self.drafts,
-                self.pruning,
-                self.stored,
+            final, n_nodes, n_extras = _fit_tree(
+                self.training, sample, self.limits, self.scratch, self.drafts, self.pruning
             )
-            if n_nodes != OUT_OF_ROOM:
-                nodes = self.stored.nodes[:n_nodes]
-                return Tree(
-                    nodes.view(np.uint8).copy().view(nodes.dtype), self.stored.extras[:n_extras].copy()
-                )
-            self._make_room(4 * len(self.drafts[0].extras))
+            nodes, _, extras = self.drafts[final]
+            if n_extras <= len(extras):
+                return Tree(nodes[:n_nodes].view(np.uint8).copy().view(nodes.dtype), extras[:n_extras].copy())
+            self._make_room(2 * n_extras)
 
 
 def fit_trees(
@@ -101,7 +91,7 @@ def fit_trees(
     else:
         with ThreadPoolExecutor(len(batches)) as threads:
             trees = [tree for batch in threads.map(fit_batch, batches) for tree in batch]
-    return Trees.join(trees, len(training.ranks), training.n_classes)
+    return Trees.join(trees, len(training.is_category), training.n_classes)
 
 
 @kernel
@@ -112,22 +102,20 @@ def _fit_tree(
     scratch: Scratch,
     drafts: tuple[Draft, Draft],
     work: Pruning,
-    stored: Tree,
-) -> tuple[int, int]:
-    """Return how many nodes and extras of `stored` hold the tree."""
-    n_penalties = n_held = 0
+) -> tuple[int, int, int]:
+    """Return which draft holds the tree, in how many nodes and extras. Too many extras void the fit."""
+    n_penalties = n_held = n_nodes = n_extras = final = as_index(0)
     held_weight = 0.0
-    pruned = sample.penalty != KEEP_ALL
     for turn in range(len(sample.roles)):
         roles, draft, strengths = sample.roles[turn], drafts[min(turn, 1)], work.strengths[min(turn, 1)]
         n_rows, weight = _take_training_rows(sample, roles, training.weights, scratch.rows, scratch.weights)
-        n_nodes = grow(training, scratch, draft, limits, n_rows, sample.seed)
-        if n_nodes == OUT_OF_ROOM:
-            return OUT_OF_ROOM, 0
+        n_nodes, n_extras = grow(training, scratch, draft, limits, n_rows, sample.seed)
+        if n_extras > len(draft.extras):
+            return final, n_nodes, n_extras
         if turn == 0:
             for position in range(n_rows):
                 scratch.leaf_rows[position] = scratch.rows[position]
-        if not pruned:
+        if sample.penalty == KEEP_ALL:
             break
         find_strengths(draft, n_nodes, weight, work, strengths)
         if turn == 0:
@@ -147,7 +135,14 @@ def _fit_tree(
     penalty = sample.penalty
     if n_held:
         penalty = choose_penalty(work, n_penalties, held_weight, n_held, sample.standard_errors)
-    return _store(training, scratch, drafts[0], work.strengths[0], penalty, work.heaps, stored)
+    if penalty != KEEP_ALL:
+        final += 1  # the stand-ins are done with
+        n_nodes, n_extras = copy_pruned(
+            drafts[0], work.strengths[0], penalty, training.scale, work.heaps, drafts[1]
+        )
+    if training.n_classes:
+        n_extras = add_class_shares(training, scratch, drafts[final], n_nodes, n_extras)
+    return final, n_nodes, n_extras
 
 
 @inlined
@@ -162,54 +157,3 @@ def _take_training_rows(
         n_rows += roles[position] == TRAIN
         total += drawn_weights[row] * (roles[position] == TRAIN)
     return n_rows, total
-
-
-@routine
-def _store(
-    training: Training,
-    scratch: Scratch,
-    draft: Draft,
-    strengths: FloatArray,
-    penalty: float,
-    sources: AnyArray,
-    stored: Tree,
-) -> tuple[int, int]:
-    """Copy the splits stronger than `penalty`, level by level, so that the busiest nodes lie together."""
-    sources[0] = 0
-    index, n_nodes, used = 0, 1, 0
-    while index < n_nodes:
-        source = sources[index]
-        old, fact, new = draft.nodes[source], draft.facts[source], stored.nodes[index]
-        if old["child"] and (penalty == KEEP_ALL or strengths[source] > penalty):
-            new["value"], new["child"], new["test"] = old["value"], n_nodes, old["test"]
-            sources[n_nodes], sources[n_nodes + 1] = old["child"], old["child"] + 1
-            n_nodes += 2
-            if kind_of(old) == LEVEL_LIST:
-                listed = draft.extras[int(old["value"]) :]
-                new["value"] = used
-                for place in range(int(listed[0]) + 1):
-                    stored.extras[used] = listed[place]
-                    used += 1
-        elif training.n_classes and fact["risk"] > 0:
-            rows = scratch.leaf_rows[fact["start"] : fact["end"]]
-            leaf = load_classes(rows, training.target, scratch.weights, scratch.items, scratch.classes)
-            present = scratch.classes[: max(leaf.n_labels, 2)]
-            used = _write_shares(new, present, leaf.estimate, leaf.weight, stored.extras, used)
-        else:
-            new["value"], new["child"], new["test"] = fact["estimate"] * training.scale, 0, LEAF
-        index += 1
-    return n_nodes, used
-
-
-@inlined
-def _write_shares(
-    leaf: Any, classes: AnyArray, commonest: float, weight: float, extras: FloatArray, used: int
-) -> int:
-    leaf["value"], leaf["child"], leaf["test"] = used, len(classes), MIXED_LEAF
-    end = used + 2
-    for label in range(len(classes)):
-        first = classes[label]["code"] == commonest
-        place = used if first else end
-        extras[place], extras[place + 1] = classes[label]["code"], classes[label]["total"] / weight
-        end += 0 if first else 2
-    return end

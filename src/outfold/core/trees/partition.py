@@ -10,6 +10,7 @@ from outfold.core.trees.nodes import (
     BLANK_LEFT,
     BLANK_RIGHT,
     KIND_BITS,
+    LEAF,
     LEVEL_LIST,
     LEVEL_MASK,
     MASK_SLOTS,
@@ -17,7 +18,12 @@ from outfold.core.trees.nodes import (
     level_slot,
 )
 from outfold.core.trees.search import Split
-from outfold.core.trees.sorting import MAX_RANKS, sort_by_score
+from outfold.core.trees.sorting import MAX_RANKS, gather, sort_by_score
+
+
+@inlined
+def write_leaf(node: Any, estimate: float) -> None:
+    node["value"], node["child"], node["test"] = estimate, 0, LEAF
 
 
 @inlined
@@ -74,52 +80,47 @@ def write_levels(
 
 
 @inlined
-def sides_by_rank(ranks: AnyArray, rows: AnyArray, low: int, left_blank: int, sides: AnyArray) -> None:
-    for position in range(len(rows)):
-        rank = ranks[rows[position]]
-        sides[position] = (rank > low) & (rank != left_blank)
+def sides_by_rank(ranks: AnyArray, low: int, left_blank: int) -> None:
+    """Replace each rank by its side: 0 for left and 1 for right."""
+    for position in range(len(ranks)):
+        ranks[position] = (ranks[position] > low) & (ranks[position] != left_blank)
 
 
 @inlined
-def sides_by_level(
-    ranks: AnyArray,
-    rows: AnyArray,
-    levels: AnyArray,
-    right: AnyArray,
-    side_of_level: AnyArray,
-    sides: AnyArray,
-) -> None:
+def sides_by_level(ranks: AnyArray, levels: AnyArray, right: AnyArray, side_of_level: AnyArray) -> None:
     for place in range(len(levels)):
         side_of_level[levels[place]] = 0
     for place in range(len(right)):
         side_of_level[right[place]] = 1
-    for position in range(len(rows)):
-        sides[position] = side_of_level[ranks[rows[position]]]
+    gather(side_of_level, ranks, ranks)
 
 
 @inlined
-def deal_rows(rows: AnyArray, moves: AnyArray, right_rows: AnyArray) -> int:
-    """Move the left rows to the front, stably, and return their number.
-
-    `moves` comes as each row's side, and leaves as twice its position in its child, plus its side.
-    """
-    n_left = n_right = 0
+def deal_rows(rows: AnyArray, sides: AnyArray, right_rows: AnyArray) -> int:
+    """Move the left rows to the front, stably, and return their number."""
+    n_right = 0
     for position in range(len(rows)):
-        side, row = moves[position] & 1, rows[position]
-        rows[np.uintp(n_left)] = row
+        row = rows[position]
+        rows[np.uintp(position - n_right)] = row
         right_rows[np.uintp(n_right)] = row
-        moves[position] = 2 * (n_left + side * (n_right - n_left)) + side
-        n_right += side
-        n_left += 1 - side
-    tail = rows[n_left:]
+        n_right += sides[position]
+    tail = rows[len(rows) - n_right :]
     for position in range(n_right):
         tail[position] = right_rows[position]
-    return n_left
+    return len(rows) - n_right
 
 
 @inlined
 def deal_lines(source: AnyArray, sink: AnyArray, start: int, size: int, n_left: int, moves: AnyArray) -> None:
-    """Split each sorted line in two, so that the children need no sort."""
+    """Split each sorted line in two, so that the children need no sort.
+
+    `moves` comes as each row's side, and becomes twice its position in its child, plus its side.
+    """
+    n_right = 0
+    for position in range(size):
+        side = moves[position]
+        moves[position] = 2 * (n_right if side else position - n_right) + side
+        n_right += side
     for line in range(len(source)):
         parent, children = source[line][start:], sink[line][start:]
         left, right = 0, n_left

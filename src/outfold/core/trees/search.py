@@ -15,19 +15,20 @@ from outfold.core.trees.categories import (
     try_subsets,
 )
 from outfold.core.trees.compiled import as_index, inlined
+from outfold.core.trees.ranks import read_ranks
 from outfold.core.trees.scan import Cut, scan
-from outfold.core.trees.sorting import sort_by_score, sort_rows
+from outfold.core.trees.sorting import gather, sort_by_score, sort_ranks
 from outfold.core.trees.summary import Summary
 from outfold.core.trees.tally import clear, is_worth_tallying, tally_rows, tally_two_values
-from outfold.core.trees.training import Training
+from outfold.core.trees.training import Training, count_ranks
 from outfold.core.trees.workspace import (
     BEST_LEVELS,
     CODES,
     IDENTITY,
+    KEYS,
     LEVELS,
     MAX_SUBSET_LEVELS,
     ORDER,
-    OWNERS,
     PLACES,
     Scratch,
 )
@@ -51,11 +52,8 @@ class Split(NamedTuple):
 
 
 class Column(NamedTuple):
-    """The item at position p has the rank `ranks[owners[p]]`."""
-
     feature: int
     items: AnyArray
-    owners: AnyArray
     ranks: AnyArray
 
 
@@ -76,33 +74,40 @@ def split_feature(
     to_beat: float,
 ) -> Split:
     """Return the feature's best split if it gains more than `to_beat`, by the cheapest route."""
-    items, owners, ranks = scratch.items, scratch.rows[start : start + node.size], training.ranks[feature]
-    n_ranks = training.offsets[feature + 1] - training.offsets[feature]
-    line, order = scratch.features[feature]["line"], scratch.indices[ORDER][: node.size]
+    n_ranks, line = count_ranks(training, feature), scratch.features[feature]["line"]
+    items, rows, order = scratch.items, scratch.rows[start : start + node.size], scratch.indices[ORDER]
+    owners, ranks = scratch.indices[IDENTITY][: node.size], scratch.indices[CODES][: node.size]
     if line >= 0:
-        order = scratch.lines[parity, line][start : start + node.size]
-    elif is_worth_tallying(n_ranks, node):
-        tallies, codes = scratch.tallies, scratch.indices[CODES]
-        if n_ranks == 2 and node.n_labels == 1:
-            size = tally_two_values(ranks, owners, items, node, tallies, codes)
-        else:
-            size = tally_rows(ranks, owners, items, n_ranks, node.n_labels, scratch.cells, tallies, codes)
-        order = scratch.indices[IDENTITY][:size]
-        items, owners, ranks = tallies, order, codes
-    elif not training.is_category[feature]:
-        sort_rows(ranks, owners, n_ranks, order, scratch.spare)
-    column = Column(feature, items, owners, ranks)
+        owners, ranks, order = rows, training.ranks.by_feature[feature], scratch.lines[parity, line][start:]
+    else:
+        read_ranks(training.ranks, feature, n_ranks, rows, ranks)
+        if is_worth_tallying(n_ranks, node):
+            if n_ranks == 2 and node.n_labels == 1:
+                size = tally_two_values(ranks, items, node, scratch.tallies)
+            else:
+                size = tally_rows(ranks, items, n_ranks, node.n_labels, scratch.cells, scratch.tallies)
+            items, owners, order = scratch.tallies, owners[:size], owners
+        elif not training.is_category[feature]:
+            sort_ranks(ranks, n_ranks, order, scratch.spare)
     if training.is_category[feature]:
+        column = Column(feature, items, ranks[: len(owners)])
         return _split_category(column, n_ranks, scratch, node, min_leaf, to_beat)
-    return _split_number(column, order, scratch, node, min_leaf, to_beat)
+    column = Column(feature, items, ranks)
+    return _split_number(column, owners, order[: len(owners)], scratch, node, min_leaf, to_beat)
 
 
 @inlined
 def _split_number(
-    column: Column, order: AnyArray, scratch: Scratch, node: Summary, min_leaf: int, to_beat: float
+    column: Column,
+    owners: AnyArray,
+    order: AnyArray,
+    scratch: Scratch,
+    node: Summary,
+    min_leaf: int,
+    to_beat: float,
 ) -> Split:
-    """Scan with the blanks last, and again with them first."""
-    feature, items, owners, ranks = column
+    """Scan with the blanks last, and again with them first. Item i has the rank `ranks[owners[i]]`."""
+    feature, items, ranks = column
     highest = ranks[owners[order[len(order) - 1]]]
     if ranks[owners[order[0]]] == highest:
         return no_split(CONSTANT)
@@ -136,8 +141,8 @@ def _split_category(
     column: Column, n_ranks: int, scratch: Scratch, node: Summary, min_leaf: int, to_beat: float
 ) -> Split:
     """A blank is a level like any other."""
-    feature, items, owners, ranks = column
-    n_present = tally_levels(ranks, owners, items, scratch.cells, scratch.indices[LEVELS])
+    feature, items, ranks = column
+    n_present = tally_levels(ranks, items, scratch.cells, scratch.indices[LEVELS])
     levels = scratch.indices[LEVELS][:n_present]
     best = no_split(CONSTANT if n_present == 1 else NO_SPLIT)
     # Among many levels some subset fits by chance, and would crowd out every real split.
@@ -161,25 +166,24 @@ def _cut_levels(
     column: Column, levels: AnyArray, scratch: Scratch, node: Summary, min_leaf: int, to_beat: float
 ) -> Cut:
     """Reorder `levels` so that the best subset comes first. The cut's `last` is a place among them."""
-    _, items, owners, ranks = column
+    _, items, ranks = column
     cells, places, classes = scratch.cells, scratch.indices[PLACES], scratch.classes
     if node.n_labels == 1:
         score_by_mean(levels, cells, scratch.scores)
     elif len(levels) <= MAX_SUBSET_LEVELS:
         number_places(levels, places)
-        tally_classes(ranks, owners, items, places, scratch.subsets[: len(levels)], node.n_labels)
+        tally_classes(ranks, items, places, scratch.subsets[: len(levels)], node.n_labels)
         return try_subsets(levels, cells, scratch.subsets, classes, node, min_leaf, to_beat)
     else:
-        score_by_component(ranks, owners, items, levels, cells, classes[: node.n_labels], scratch.scores)
+        score_by_component(ranks, items, levels, cells, classes[: node.n_labels], scratch.scores)
     sort_by_score(levels, scratch.scores)
     number_places(levels, places)
     if node.n_labels == 1:
         items, order, item_levels = cells, levels, scratch.indices[IDENTITY]
     else:
-        order, item_levels = scratch.indices[ORDER][: len(owners)], scratch.indices[OWNERS][: len(owners)]
-        for position in range(len(owners)):
-            item_levels[position] = ranks[owners[position]]
-        sort_rows(places, item_levels, len(levels), order, scratch.spare)
+        order, item_levels = scratch.indices[ORDER][: len(ranks)], ranks
+        gather(places, item_levels, scratch.indices[KEYS])
+        sort_ranks(scratch.indices[KEYS][: len(ranks)], len(levels), scratch.indices[ORDER], scratch.spare)
     cut = scan(items, order, places, item_levels, classes, node, min_leaf, to_beat)
     last = as_index(places[item_levels[order[cut.last]]]) if cut.last >= 0 else -1
     return Cut(cut.gain, last, cut.left_size, cut.left_weight)

@@ -1,74 +1,69 @@
-"""Sorts for the grower. They allocate nothing, and those on ranks have no branch that depends on the data."""
-
-from typing import Any
+"""Sorts for the grower. They allocate nothing, and those on ranks never branch on the data."""
 
 import numpy as np
-from llvmlite import ir  # type: ignore[import-untyped]
-from numba import types
-from numba.extending import intrinsic
 
 from outfold.core.arrays import AnyArray, FloatArray
-from outfold.core.trees.compiled import inlined, routine
+from outfold.core.trees.compiled import as_index, inlined, routine
+from outfold.core.trees.vectors import LANES, count_below
 
-LANES = 16
 PLACE_BITS = 6
 SHORT = 2**PLACE_BITS
 MAX_RANKS = 2 ** (31 - PLACE_BITS) - 1
 DIGIT_BITS = 11
 
 
-def _define_count_below(_typing: Any, keys: Any, start: Any, key: Any) -> Any:
-    """Count the `LANES` keys from `start` that are below `key`, in one portable vector comparison."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = ir.VectorType(ir.IntType(32), LANES)
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        loaded = builder.load(
-            builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer()), align=4
-        )
-        zeros = ir.Constant(vector, None)
-        first_lane = builder.insert_element(zeros, arguments[2], ir.IntType(32)(0))
-        below = builder.icmp_signed("<", loaded, builder.shuffle_vector(first_lane, zeros, zeros))
-        return builder.ctpop(builder.zext(builder.bitcast(below, ir.IntType(LANES)), ir.IntType(64)))
-
-    return types.int64(keys, types.int64, types.uint32), generate
-
-
-_count_below: Any = intrinsic(_define_count_below)
+@inlined
+def gather(values: AnyArray, rows: AnyArray, gathered: AnyArray) -> None:
+    for position in range(len(rows)):
+        gathered[position] = values[rows[position]]
 
 
 @inlined
-def _sort_short(codes: AnyArray, rows: AnyArray, order: AnyArray, keys: AnyArray) -> None:
+def _key_or_padding(ranks: AnyArray, position: int) -> int:
+    rank = as_index(ranks[np.uintp(min(position, len(ranks) - 1))])
+    return as_index(((rank + (position >= len(ranks)) * (MAX_RANKS + 1)) << 2) | position)
+
+
+@inlined
+def _sort_four(ranks: AnyArray, order: AnyArray) -> None:
+    """A sorting network. Most nodes of a full tree are this small."""
+    a, b = _key_or_padding(ranks, as_index(0)), _key_or_padding(ranks, as_index(1))
+    c, d = _key_or_padding(ranks, as_index(2)), _key_or_padding(ranks, as_index(3))
+    a, b, c, d = min(a, b), max(a, b), min(c, d), max(c, d)
+    a, c, b, d = min(a, c), max(a, c), min(b, d), max(b, d)
+    order[0], order[1], order[2], order[3] = a & 3, min(b, c) & 3, max(b, c) & 3, d & 3
+
+
+@inlined
+def _sort_short(ranks: AnyArray, order: AnyArray, keys: AnyArray) -> None:
     """An item's place is the number of keys below its own. The position in the low bits breaks ties."""
-    size = len(rows)
+    size = len(ranks)
     for position in range(size):
-        keys[position] = (codes[rows[position]] << PLACE_BITS) | position
+        keys[position] = (ranks[position] << PLACE_BITS) | position
     padding = keys[size:]
     for lane in range(LANES):
         padding[lane] = 2**31 - 1
     if size <= LANES:
         for position in range(size):
-            order[np.uintp(_count_below(keys, 0, keys[position]))] = position
+            order[np.uintp(count_below(keys, 0, keys[position]))] = position
         return
     for position in range(size):
         key = keys[position]
-        place = _count_below(keys, 0, key) + _count_below(keys, LANES, key)
+        place = count_below(keys, 0, key) + count_below(keys, LANES, key)
         if size > 2 * LANES:
-            place += _count_below(keys, 2 * LANES, key)
+            place += count_below(keys, 2 * LANES, key)
         if size > 3 * LANES:
-            place += _count_below(keys, 3 * LANES, key)
+            place += count_below(keys, 3 * LANES, key)
         order[np.uintp(place)] = position
 
 
 @routine
-def _sort_long(codes: AnyArray, rows: AnyArray, n_codes: int, order: AnyArray, spare: AnyArray) -> None:
+def _sort_long(ranks: AnyArray, n_ranks: int, order: AnyArray, spare: AnyArray) -> None:
     """Sort by radix, with digits about as wide as the number of rows warrants."""
-    size = len(rows)
-    keys, counts = spare[0], spare[1]
-    for position in range(size):
-        keys[position] = codes[rows[position]]
+    size = len(ranks)
+    counts = spare[1]
     bits = widest = 1
-    while n_codes > 1 << bits:
+    while n_ranks > 1 << bits:
         bits += 1
     while widest < DIGIT_BITS and size >= 1 << (widest - 1):
         widest += 1
@@ -82,13 +77,13 @@ def _sort_long(codes: AnyArray, rows: AnyArray, n_codes: int, order: AnyArray, s
         for digit in range(mask + 1):
             counts[digit] = 0
         for position in range(size):
-            counts[np.uintp((keys[position] >> shift) & mask)] += 1
+            counts[np.uintp((ranks[position] >> shift) & mask)] += 1
         total = np.uint32(0)
         for digit in range(mask + 1):
             counts[digit], total = total, np.uint32(total + counts[digit])
         for place in range(size):
             item = source[place]
-            bucket = np.uintp((keys[item] >> shift) & mask)
+            bucket = np.uintp((ranks[item] >> shift) & mask)
             goal = counts[bucket]
             counts[bucket] = goal + 1
             sink[goal] = item
@@ -96,15 +91,17 @@ def _sort_long(codes: AnyArray, rows: AnyArray, n_codes: int, order: AnyArray, s
 
 
 @inlined
-def sort_rows(codes: AnyArray, rows: AnyArray, n_codes: int, order: AnyArray, spare: AnyArray) -> None:
-    """Fill `order` with the positions in `rows` by ascending `codes[row]`, stably.
+def sort_ranks(ranks: AnyArray, n_ranks: int, order: AnyArray, spare: AnyArray) -> None:
+    """Fill `order` with the positions in `ranks` by ascending rank, stably.
 
-    `spare` has three lines, each at least as long as `rows` and as `2**DIGIT_BITS`.
+    `order` and the three lines of `spare` are at least as long as `ranks`, and as `2**DIGIT_BITS`.
     """
-    if len(rows) <= SHORT:
-        _sort_short(codes, rows, order, spare[0])
+    if len(ranks) <= 4:
+        _sort_four(ranks, order)
+    elif len(ranks) <= SHORT:
+        _sort_short(ranks, order, spare[0])
     else:
-        _sort_long(codes, rows, n_codes, order, spare)
+        _sort_long(ranks, n_ranks, order, spare)
 
 
 @routine

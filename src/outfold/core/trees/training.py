@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from outfold.core.arrays import AnyArray, BoolArray, FloatArray, IntArray
-from outfold.core.trees.compiled import read_only
+from outfold.core.trees.compiled import inlined, read_only
+from outfold.core.trees.ranks import Ranks, lay_out, rank_column
 from outfold.core.trees.sorting import MAX_RANKS
 from outfold.errors import InputError
 
@@ -17,7 +18,7 @@ class Training(NamedTuple):
     """
 
     matrix: FloatArray
-    ranks: AnyArray
+    ranks: Ranks
     values: FloatArray
     offsets: IntArray
     is_category: BoolArray
@@ -41,15 +42,15 @@ def rank_table(
     ranks = np.empty(matrix.shape[::-1], dtype=np.uint32)
     distinct = []
     for feature, levels in enumerate(n_levels):
-        values = _rank_column(matrix[:, feature].copy(), ranks[feature])
+        values = rank_column(matrix[:, feature].copy(), ranks[feature])
         _check_values(feature, values, levels)
-        distinct.append(values + 0.0)  # -0.0 and 0.0 are one value
+        distinct.append(values)
     offsets = np.cumsum([0, *map(len, distinct)], dtype=np.int64)
     scale = 1.0 if n_classes else power_of_two(target)
     is_category = np.asarray(n_levels) > 0
     return Training(
         matrix,
-        ranks,
+        lay_out(ranks, np.diff(offsets)),
         np.concatenate(distinct),
         offsets,
         is_category,
@@ -60,21 +61,9 @@ def rank_table(
     )
 
 
-def _rank_column(column: FloatArray, ranks: AnyArray) -> FloatArray:
-    """Fill `ranks` and return the distinct values. Blanks are set aside: one NaN slows a sort fivefold."""
-    blank = np.isnan(column)
-    if has_blank := blank.any():
-        filled = np.flatnonzero(~blank)
-        order = filled[column[filled].argsort()]
-    else:
-        order = column.argsort()
-    ascending = column[order]
-    is_new = np.ones(len(order), dtype=np.bool_)
-    np.not_equal(ascending[1:], ascending[:-1], out=is_new[1:])
-    values = ascending[is_new]
-    ranks[:] = len(values)
-    ranks[order] = is_new.cumsum(dtype=np.uint32) - 1
-    return np.append(values, np.nan) if has_blank else values
+@inlined
+def count_ranks(training: Training, feature: int) -> int:
+    return int(training.offsets[np.uintp(feature + 1)] - training.offsets[np.uintp(feature)])
 
 
 def power_of_two(values: FloatArray) -> float:

@@ -42,7 +42,7 @@ class Limits(NamedTuple):
 
 
 class Draft(NamedTuple):
-    """A tree before pruning. A child always comes after its parent."""
+    """A tree in the making. A child always comes after its parent."""
 
     nodes: AnyArray
     facts: AnyArray
@@ -65,7 +65,7 @@ class Scratch(NamedTuple):
     spare: AnyArray
 
 
-IDENTITY, ORDER, CODES, OWNERS, LEVELS, BEST_LEVELS, PLACES = range(7)
+IDENTITY, ORDER, CODES, KEYS, LEVELS, BEST_LEVELS, PLACES = range(7)
 
 
 def checked_limits(max_features: int, min_leaf: int, min_split: int, max_depth: int | None) -> Limits:
@@ -99,7 +99,7 @@ def new_scratch(training: Training, n_rows: int, max_features: int) -> Scratch:
         leaf_rows=np.empty(n_rows, dtype=np.uint32),
         weights=np.empty(len(training.target)),
         items=np.zeros(n_rows, dtype=ITEM),
-        lines=np.empty((2, int(kept.sum()), n_rows), dtype=np.uint32),
+        lines=np.empty((2, int(kept.sum()), length), dtype=np.uint32),
         tallies=np.zeros(MAX_CELLS + 1, dtype=ITEM),
         cells=np.zeros(n_cells, dtype=ITEM),
         scores=np.empty(n_cells),
