@@ -9,7 +9,7 @@ from outfold.report.phrases import counted, listed, number, sentences
 from outfold.report.standings import Standings
 from outfold.report.summary import size_text
 
-_MOST_COLUMNS = 40
+_MOST_COLUMNS = 32
 _MOST_COLUMN_SETS = 16
 
 
@@ -34,9 +34,7 @@ def loss_against_cost(standings: Standings) -> Picture | None:
     )
     key = sentences(
         "The steps trace the best score to be had at each cost. Latency was measured during the study, and",
-        f"candidates beyond the dashed limit of {limit:g} ms are not shipped."
-        if limit
-        else "decides nothing.",
+        f"candidates beyond the limit of {limit:g} ms are not shipped." if limit else "decides nothing.",
         standings.left_out(),
     )
     return Picture("cost", "Score against latency and size", reading, key, figures, side_by_side=True)
@@ -145,7 +143,7 @@ def columns_needed(standings: Standings) -> Picture | None:
     )
     key = sentences(
         "Candidates that need the same columns share a row.",
-        f"The first {len(columns)} columns are drawn." if len(columns) < len(every) else "",
+        f"Only {len(columns)} columns are drawn." if len(columns) < len(every) else "",
         f"The best {len(needs)} of {len(groups)} rows are drawn." if len(needs) < len(groups) else "",
     )
     return Picture("columns", "Columns needed at prediction time", reading, key, [figure])

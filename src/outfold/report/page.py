@@ -48,6 +48,9 @@ class Picture:
     side_by_side: bool = False
 
 
+Sections = Mapping[str, Sequence[Picture | None]]
+
+
 @dataclass(frozen=True)
 class Page:
     """Text is given plain, and escaped here. A section without pictures is left out."""
@@ -59,7 +62,7 @@ class Page:
     verdict: str
     facts: Sequence[Fact]
     notices: Sequence[Notice] = ()
-    sections: Mapping[str, Sequence[Picture | None]] = field(default_factory=dict)
+    sections: Sections = field(default_factory=dict)
     record: Mapping[str, str] = field(default_factory=dict)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from outfold.report import prune_pictures, reproduce_pictures
-from outfold.report.page import Fact, Page, render_page
+from outfold.report.page import Fact, Page, Sections, render_page
 from outfold.report.paper_summary import (
     error_name,
     error_text,
@@ -41,7 +41,7 @@ def prune_page(result: PruneResult, name: str = "Ordered bagging", notices: Sequ
             f"What plain bagging of fully grown trees gives, in {size_text(unpruned.bytes)}.",
         ),
     ]
-    sections = {
+    sections: Sections = {
         "The evidence": [prune_pictures.error_curves(result), prune_pictures.split_errors(result)],
         "The ordering": [prune_pictures.signature_walk(result)],
         "The cost": [prune_pictures.savings(result)],
@@ -80,7 +80,7 @@ def reproduce_page(result: ReproduceResult) -> str:
         ),
         Fact("Trees kept", f"{agreement.mean_kept_share:.0%}", f"The paper keeps {published_share:.0%}."),
     ]
-    sections = {
+    sections: Sections = {
         "Table 2: errors and sizes": [
             reproduce_pictures.errors(result),
             reproduce_pictures.gains(result),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 def number(value: float, digits: int = 4) -> str:
     """Round to significant digits, but write 48,213 out rather than as 4.821e+04."""
-    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:.{digits}g}"
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e7 else f"{value:.{digits}g}"
 
 
 def signed(value: float) -> str:

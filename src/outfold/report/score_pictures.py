@@ -1,5 +1,6 @@
 """The evidence of a study: paired differences, and scores fold by fold."""
 
+from itertools import takewhile
 from statistics import stdev
 
 from outfold.core.paired import PairedDifference
@@ -29,10 +30,10 @@ def paired_differences(standings: Standings) -> Picture | None:
 
 
 def _close_contest(standings: Standings) -> list[str]:
-    """Return the best of the candidates that crowd around the chosen one, if the full scale hides them."""
+    """Return the top of the ranking, if it crowds so near the chosen one that the full scale hides it."""
     reach = {name: max(-pair.low, pair.high) for name, pair in standings.gains.items()}
     scale = max((reach[name] for name in reach if name not in standings.far_behind), default=0.0)
-    close = [name for name in reach if reach[name] < scale / 5][:_MOST_CLOSE]
+    close = list(takewhile(lambda name: reach[name] < scale / 5, reach))[:_MOST_CLOSE]
     if not any(reach[name] for name in close):
         return []
     return [name for name in standings.ranking if name in (*close, standings.result.chosen)]
@@ -140,6 +141,8 @@ def _folds_reading(standings: Standings) -> str:
         f"{result.chosen} scores from {number(min(scores))} to {number(max(scores))}, with a standard "
         f"deviation of {number(stdev(scores), 2)}."
     )
+    if min(scores) == max(scores):
+        spread = f"{result.chosen} scores {number(scores[0])} on every fold."
     differing = [name for name, pair in standings.gains.items() if not pair.identical]
     if not differing:
         return spread

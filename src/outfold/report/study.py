@@ -1,5 +1,6 @@
 """The report of `outfold compare` and `outfold combine`."""
 
+import re
 from dataclasses import replace
 
 from outfold.report import cost_pictures, ensemble_pictures, pair_picture, score_pictures
@@ -56,8 +57,8 @@ def _first_screen(standings: Standings) -> Page:
 
 def _reasons(result: StudyResult) -> str:
     """Return the verdict without its opening, which the headline and the first card already give."""
-    opening = f"{result.candidates[result.chosen].score:.4g}). "
-    reasons = result.verdict.partition(opening)[2] or result.verdict
+    opening = rf"\AShip .*?{re.escape(result.metric)} \S+\)\. "
+    reasons = re.sub(opening, "", result.verdict, flags=re.DOTALL)
     if list(result.weights) == [result.chosen]:
         return reasons
     members = sorted(result.weights, key=lambda name: -abs(result.weights[name]))
@@ -103,7 +104,7 @@ def _given_up(standings: Standings) -> Fact:
         return Fact(label, "Nothing", f"No candidate has a better mean score{among}.")
     loss, leader = standings.loss(result.chosen), result.candidates[result.leader]
     return Fact(
-        label if result.chosen == result.recommended else "Given up by --ship",
+        label if result.chosen == result.recommended else "Given up by request",
         f"{lead.mean / loss:.1%} of loss" if loss else number(lead.mean, 3),
         f"{result.leader} scores {number(leader.score)} with {_cost(leader)}, "
         f"against {_cost(result.candidates[result.chosen])}.",
@@ -119,10 +120,13 @@ def _test_score(result: StudyResult) -> Fact:
     if (test := result.test) is None:
         return Fact("Test score", "Not measured", holdout_sentence(result))
     used = f"These rows were used {counted(test.earlier_uses, 'time')} before." if test.earlier_uses else ""
+    detail = f"On {counted(test.rows, 'row')}, scored once after the choice"
+    if test.low is not None and test.high is not None:
+        detail += f", with a 95% interval of {number(test.low)} to {number(test.high)}"
     return Fact(
         "Test score",
         f"{number(test.score)} {result.metric}",
-        sentences(holdout_sentence(result), used),
+        sentences(f"{detail}.", used),
         "doubt" if test.earlier_uses or test.repeats_development_rows else "plain",
     )
 
