@@ -1,13 +1,11 @@
 """The main job."""
 
 from contextlib import ExitStack
-from typing import Annotated
 
 from prefect import flow
-from pydantic import Field
 
 from outfold.flows.session import tracked
-from outfold.schemas.study import Study, load_study
+from outfold.schemas.study import Study
 from outfold.store.fit_store import FitStore
 from outfold.study.conclusion import conclude
 from outfold.study.fits import FitSource, queued_fits
@@ -16,21 +14,17 @@ from outfold.study.steps import walk
 from outfold.study.work import Work
 from outfold.tasks.outputs import study_output
 
-StudyFile = Annotated[
-    str | None, Field(title="Study file", description="A TOML file. What you change above overrides it.")
-]
-
 
 @flow(name="compare", persist_result=False)
-def compare(study: Study = Study(), config: StudyFile = None) -> None:
+def compare(study: Study = Study()) -> None:
     """Compare models and their ensembles by nested cross-validation, and log the one to ship."""
     with tracked("compare", study.experiment, study.label) as session, ExitStack() as stack:
 
         def start() -> tuple[Prepared, FitSource]:
-            prepared = prepare(load_study(config, study.model_dump(exclude_defaults=True)))
+            prepared = prepare(study)
             return prepared, stack.enter_context(queued_fits(prepared.design, FitStore(session.home.fits)))
 
-        prepared, fits = session.job(start, config, study.data, study.test)
+        prepared, fits = session.job(start, study.data, study.test)
         work = Work(prepared.design, fits)
         session.submit.jobs = prepared.design.jobs
         walk(work, session.submit)

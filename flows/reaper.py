@@ -10,6 +10,7 @@ from prefect.exceptions import ObjectNotFound
 from prefect.states import Crashed
 
 from outfold.home import Home
+from outfold.servers.addresses import find_addresses
 from outfold.store.leases import dead_leases
 from outfold.tracking.tracker import Tracker, TrackingError
 
@@ -44,3 +45,8 @@ def _crash(flow_run_id: UUID) -> None:
             for task_run in task_runs:
                 if task_run.state is None or not task_run.state.is_final():
                     client.set_task_run_state(task_run.id, Crashed(message="The process died."), force=True)
+
+
+if __name__ == "__main__":
+    _home = Home.current()
+    end_dead_runs(_home, Tracker(_home, find_addresses(_home).mlflow_uri))

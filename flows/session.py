@@ -5,7 +5,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from prefect.context import FlowRunContext
 from prefect.runtime import flow_run
+from prefect.types import BANNED_CHARACTERS
 
 from outfold.errors import InputError, hide_passwords
 from outfold.flows.handover import HANDOVER, Handover
@@ -83,6 +85,15 @@ class Session:
         self.lease.settle()
 
 
+def _name_flow_run(text: str) -> None:
+    """Prefect would format a `flow_run_name`, and refuses some characters in any name."""
+    name = "".join("_" if character in BANNED_CHARACTERS else character for character in text[:250])
+    context = FlowRunContext.get()
+    if context and context.flow_run and context.flow_run.name != name:
+        context.client.set_flow_run_name(context.flow_run.id, name)
+        context.flow_run.name = name
+
+
 @contextmanager
 def tracked(kind: str, experiment: str, name: str) -> Iterator[Session]:
     home, handover = Home.current(), HANDOVER.get() or Handover()
@@ -91,6 +102,7 @@ def tracked(kind: str, experiment: str, name: str) -> Iterator[Session]:
         lease.note(prefect=handover.flow_run_id)
         session = Session(kind, home, handover, lease)
         try:
+            _name_flow_run(name)
             end_dead_runs(home, session.tracker)
             session.start(experiment, name)
             yield session

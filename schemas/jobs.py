@@ -44,7 +44,9 @@ class Pruning(ShippingSettings):
         None, ge=1, title="Trees to keep", description="By default the paper's cut decides."
     )
     max_samples: int = Field(20_000, ge=10, title="Largest bootstrap", description="Rows drawn for a tree.")
-    outer_folds: int = Field(5, ge=2, le=limits.MAX_FOLDS, title="Outer folds")
+    outer_folds: int = Field(
+        5, ge=2, le=limits.MAX_FOLDS, title="Outer folds", description="A pool is grown for each."
+    )
 
     @model_validator(mode="after")
     def _size_fits_the_pool(self) -> Self:
@@ -61,8 +63,14 @@ class Reproduction(Settings):
     )
     runs: int = Field(100, ge=1, le=10_000, title="Runs", description="Random partitions of each dataset.")
     only: list[str] | None = Field(None, title="Datasets", description="By default all that are available.")
-    experiment: str = Field("outfold-reproduce", min_length=1, max_length=250, title="MLflow experiment")
-    seed: int = Field(0, ge=0, title="Seed")
+    experiment: str = Field(
+        "outfold-reproduce",
+        min_length=1,
+        max_length=250,
+        title="MLflow experiment",
+        description="Made if it is new.",
+    )
+    seed: int = Field(0, ge=0, title="Seed", description="Fixes every random draw.")
     jobs: int | None = Field(None, ge=1, title="Cores", description="By default all.")
 
     @property
@@ -78,8 +86,14 @@ class Monitoring(FileSettings):
     margin: float = Field(
         0.01, ge=0, lt=1, title="Margin", description="Smaller changes of loss raise no alert."
     )
-    experiment: str = Field("outfold-monitor", min_length=1, max_length=250, title="MLflow experiment")
-    seed: int = Field(0, ge=0, title="Seed")
+    experiment: str = Field(
+        "outfold-monitor",
+        min_length=1,
+        max_length=250,
+        title="MLflow experiment",
+        description="Made if it is new.",
+    )
+    seed: int = Field(0, ge=0, title="Seed", description="Fixes every random draw.")
 
     @property
     def label(self) -> str:

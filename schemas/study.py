@@ -73,7 +73,7 @@ class EnsembleSettings(Settings):
 class PoolSettings(Settings):
     """The pool of trees behind bagging and pruned_bagging."""
 
-    trees: int = Field(100, ge=2, le=10_000, title="Trees")
+    trees: int = Field(100, ge=2, le=10_000, title="Trees", description="The size of the full pool.")
     pruning: Literal["oob", "cv"] = Field(
         "oob", title="Pruning", description="Prune each tree on its out-of-bag rows, or by 10-fold CV."
     )
@@ -84,10 +84,18 @@ class DataSettings(TableSettings):
     """Which table to read, and what to call the run."""
 
     data: str | None = Field(
-        None, title="Data file", description="CSV, TSV, parquet or Excel. Empty runs the built-in example."
+        None,
+        title="Data file",
+        description="The path of a CSV, TSV, parquet or Excel file on the worker. Empty runs the built-in example.",
     )
-    name: str | None = Field(None, title="Run name", description="By default, the file and its target.")
-    experiment: str = Field("outfold", min_length=1, max_length=250, title="MLflow experiment")
+    name: str | None = Field(
+        None,
+        title="Study name",
+        description="Names the run in Prefect and MLflow. By default, the file and its target.",
+    )
+    experiment: str = Field(
+        "outfold", min_length=1, max_length=250, title="MLflow experiment", description="Made if it is new."
+    )
     seed: int = Field(0, ge=0, title="Seed", description="Every fold and fit derives its seed from this.")
     jobs: int | None = Field(None, ge=1, title="Cores", description="Fits at a time; by default one a core.")
 
@@ -127,7 +135,9 @@ class ContestSettings(ShippingSettings):
         title="Meta-model",
         description="For stacks. By default convex for numbers, logistic for classes.",
     )
-    outer_folds: int = Field(5, ge=2, le=limits.MAX_FOLDS, title="Outer folds")
+    outer_folds: int = Field(
+        5, ge=2, le=limits.MAX_FOLDS, title="Outer folds", description="Every candidate is scored on each."
+    )
     repeats: int | None = Field(
         None,
         ge=1,
@@ -149,7 +159,10 @@ class Study(ContestSettings):
     """One comparison: data, target, plan, candidates, metric, margin and seed."""
 
     models: list[str] | None = Field(
-        None, min_length=1, title="Models", description="Built-in or defined models. By default, see effort."
+        None,
+        min_length=1,
+        title="Models",
+        description="Such as linear, additive, forest, boosting, boosting_random. By default, effort decides.",
     )
     effort: Literal["quick", "standard", "thorough"] = Field(
         "standard", title="Effort", description="How large the default library of models is."
@@ -172,10 +185,16 @@ class Study(ContestSettings):
         title="Holdout share",
         description="Rows set aside and scored once, like a test file.",
     )
-    dask: str | None = Field(None, title="Dask scheduler", description="Run the fits on this cluster.")
+    dask: str | None = Field(
+        None, title="Dask scheduler", description="Run the fits on this cluster: tcp://HOST:8786."
+    )
     pool: PoolSettings = Field(PoolSettings(), title="Pool of trees")
-    model: dict[str, ModelSettings] = Field({}, title="Model definitions")
-    ensemble: dict[str, EnsembleSettings] = Field({}, title="Ensemble definitions")
+    model: dict[str, ModelSettings] = Field(
+        {}, title="Model definitions", description="JSON, by name, as in a study file's [model] tables."
+    )
+    ensemble: dict[str, EnsembleSettings] = Field(
+        {}, title="Ensemble definitions", description="JSON, by name, as in a study file's [ensemble] tables."
+    )
 
     @model_validator(mode="after")
     def _one_test_set(self) -> Self:
