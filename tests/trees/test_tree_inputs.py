@@ -130,6 +130,13 @@ def test_a_tree_that_outgrows_its_memory_is_grown_again_the_same(how, monkeypatc
     assert pickle.dumps(grow(how, *case.arrays, min_samples_leaf=2)) == expected
 
 
+def test_equally_good_features_are_taken_at_random_or_the_first():
+    target = np.arange(40) % 2
+    twins, disagreeing = np.column_stack([target, target]) * 1.0, np.array([[1.0, 0.0]])
+    assert 0.3 < grow("none", twins, [0, 0], target, 2, n_trees=100).predict(disagreeing)[0, 1] < 0.7
+    assert grow("none", twins, [0, 0], target, 2, random_ties=False).predict(disagreeing)[0, 1] == 1
+
+
 def test_a_selection_holds_and_averages_only_its_trees():
     case = random_case(0, 300, 0)
     trees = grow("forest", *case.arrays)

@@ -31,10 +31,23 @@ class Problem:
         )
 
     def grow(
-        self, seed: int, n_trees: int, pruning: PruningMethod = "cv", max_samples: int | None = None
+        self,
+        seed: int,
+        n_trees: int,
+        pruning: PruningMethod = "cv",
+        max_samples: int | None = None,
+        *,
+        random_ties: bool = True,
     ) -> Trees:
         arrays = self.matrix, self.n_levels, self.target, self.n_classes, self.weights, self.structure
-        return grow_pool(*arrays, seed=seed, n_trees=n_trees, pruning=pruning, max_samples=max_samples)
+        return grow_pool(
+            *arrays,
+            seed=seed,
+            n_trees=n_trees,
+            pruning=pruning,
+            max_samples=max_samples,
+            random_ties=random_ties,
+        )
 
     def order(self, pool: Trees, method: Method | None = None, cut: Cut = None) -> Ordering:
         return order_pool(

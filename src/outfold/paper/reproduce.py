@@ -53,7 +53,7 @@ def run_dataset(name: str, folder: Path | None, runs: Iterable[int], seed: int =
     results = []
     for run in runs:
         train, test = partition(np.random.default_rng(derive_seed(seed, name, int(run), "rows")))
-        pool = train.grow(derive_seed(seed, name, int(run), "pool"), max(POOL_SIZES))
+        pool = train.grow(derive_seed(seed, name, int(run), "pool"), max(POOL_SIZES), random_ties=False)
         votes = pool.predict_each(train.matrix)
         for n_trees in POOL_SIZES:
             order = partial(order_predictions, votes[:n_trees], train.target, train.n_classes, None)

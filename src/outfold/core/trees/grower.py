@@ -47,7 +47,8 @@ def _best_split(
     features, best = scratch.features, no_split(NO_SPLIT)
     for draw in range(len(features)):
         random = _next_random(random)
-        pick = np.uintp(draw + ((((random >> 33) & 0x7FFFFFFF) * (len(features) - draw)) >> 31))
+        n_choices = (len(features) - draw) * limits.shuffle_features
+        pick = np.uintp(draw + ((((random >> 33) & 0x7FFFFFFF) * n_choices) >> 31))
         feature = as_index(features[pick]["drawn"])
         features[pick]["drawn"], features[draw]["drawn"] = features[draw]["drawn"], feature
         # Stretches are visited left to right, so one that ends no later is a descendant's.

@@ -29,13 +29,15 @@ def grow_pool(
     standard_errors: float = 1.0,
     min_samples_leaf: int = 1,
     max_depth: int | None = None,
+    random_ties: bool = True,
     n_threads: int = 1,
 ) -> Trees:
     """Grow a pool on the arrays that `grow_forest` takes. The same seed draws the same bootstrap samples.
 
     Each tree is cut back to its smallest subtree within `standard_errors` of the lowest held-out loss.
     `"cv"` measures that loss by ten folds of the tree's sample. `"oob"` uses its out-of-bag rows, or one
-    holdout of the sample where `structure` has groups, given folds or time.
+    holdout of the sample where `structure` has groups, given folds or time. Of equally good features a
+    node takes any, or without `random_ties` the first, as classic CART does.
     """
     if pruning not in get_args(PruningMethod):
         raise InputError(f"pruning is {pruning!r}. {near_match(str(pruning), get_args(PruningMethod))}")
@@ -56,7 +58,7 @@ def grow_pool(
     limits = checked_limits(len(n_levels), min_samples_leaf, 2, max_depth)
     return fit_trees(
         training,
-        limits,
+        limits._replace(shuffle_features=bool(random_ties)),
         draw,
         max_rows=sampler.max_rows,
         seed=seed,

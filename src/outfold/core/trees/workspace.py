@@ -39,6 +39,7 @@ class Limits(NamedTuple):
     min_samples_leaf: int
     min_samples_split: int
     max_depth: int
+    shuffle_features: bool = True
 
 
 class Draft(NamedTuple):
