@@ -16,7 +16,7 @@ from outfold.tasks.outputs import study_output
 
 
 @flow(name="compare", persist_result=False)
-def compare(study: Study = Study()) -> None:
+def compare(study: Study) -> None:
     """Compare models and their ensembles by nested cross-validation, and log the one to ship."""
     with tracked("compare", study.experiment, study.label) as session, ExitStack() as stack:
 

@@ -9,7 +9,7 @@ from outfold.tasks.outputs import prune_output
 
 
 @flow(name="prune", persist_result=False)
-def prune(settings: Pruning = Pruning()) -> None:
+def prune(settings: Pruning) -> None:
     """Order and prune a pool of bagged trees: error against size, what is saved, and the small model."""
     with tracked("prune", settings.experiment, settings.label) as session:
         work = session.job(lambda: PruneWork(settings), settings.data)

@@ -9,7 +9,7 @@ from outfold.tasks.outputs import reproduce_output
 
 
 @flow(name="reproduce", persist_result=False)
-def reproduce(settings: Reproduction = Reproduction()) -> None:
+def reproduce(settings: Reproduction) -> None:
     """Reproduce Tables 2 and 3 of "Pruning in Ordered Bagging Ensembles", beside the published figures."""
     with tracked("reproduce", settings.experiment, settings.label) as session:
         work = session.job(lambda: ReproduceWork(settings), settings.data)

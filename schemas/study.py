@@ -86,7 +86,7 @@ class DataSettings(TableSettings):
     data: str | None = Field(
         None,
         title="Data file",
-        description="The path of a CSV, TSV, parquet or Excel file on the worker. Empty runs the built-in example.",
+        description="A path on the worker: CSV, TSV, parquet or Excel. Empty runs the built-in example.",
     )
     name: str | None = Field(
         None,
@@ -162,7 +162,7 @@ class Study(ContestSettings):
         None,
         min_length=1,
         title="Models",
-        description="Such as linear, additive, forest, boosting, boosting_random. By default, effort decides.",
+        description="Such as linear, additive, forest or boosting. By default, effort decides.",
     )
     effort: Literal["quick", "standard", "thorough"] = Field(
         "standard", title="Effort", description="How large the default library of models is."

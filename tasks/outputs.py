@@ -68,7 +68,7 @@ def prune_output(work: "PruneWork") -> Output:
     return Output(
         result,
         entry=lambda: entries.prune_entry(work.name, result, work.settings.model_dump()),
-        page=lambda: paper.prune_page(result),
+        page=lambda: paper.prune_page(result, work.name, work.notices),
         rows=paper_summary.prune_rows(result),
         sentence=paper_summary.prune_sentence(result),
         notices=work.notices,

@@ -1,5 +1,6 @@
 """The one step with side effects: the result goes to disk first, then to MLflow and Prefect."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -99,8 +100,16 @@ def _log(publication: Publication, tracker: Tracker, run: "Run", modules: set[st
     warnings = [
         f"**Warning:** {markdown_text(redact(notice.text))}" for notice in output.notices if notice.warning
     ]
-    links = f"[MLflow run]({addresses.mlflow_run(experiment, run.info.run_id)}) · [Runs table]({publication.runs_table})"
-    paragraphs = [markdown_text(output.sentence), *warnings, markdown_table(output.rows), links]
+    pages = {
+        "Report": addresses.mlflow_run(experiment, run.info.run_id, "/artifacts/report.html"),
+        "MLflow run": addresses.mlflow_run(experiment, run.info.run_id),
+        "Runs table": publication.runs_table,
+    }
+    links = " · ".join(f"[{title}]({url})" for title, url in pages.items())
+    # Prefect's narrow page would break every number from its unit.
+    table = markdown_table(output.rows).splitlines()
+    table[2:] = [re.sub(r"(?<=[^|]) (?=[^|])", "&nbsp;", line) for line in table[2:]]
+    paragraphs = [markdown_text(output.sentence), *warnings, links, "\n".join(table)]
     create_markdown_artifact(
         "\n\n".join(paragraphs), key="verdict", description="The result, with links to MLflow."
     )

@@ -15,3 +15,12 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("no data folder: set OUTFOLD_TEST_DATA")
     return folder
+
+
+@pytest.fixture
+def calls():
+    """What spies record during the test."""
+    from spies import CALLS
+
+    CALLS.clear()
+    return CALLS

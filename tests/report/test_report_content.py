@@ -7,6 +7,7 @@ import plotly.graph_objects as go
 import pytest
 from bs4 import BeautifulSoup
 
+from outfold.phrases import listed, number
 from outfold.report.paper_summary import (
     prune_rows,
     prune_sentence,
@@ -14,7 +15,6 @@ from outfold.report.paper_summary import (
     reproduce_sentence,
     timing_rows,
 )
-from outfold.report.phrases import listed, number
 from outfold.report.study import study_fragment, study_page
 
 

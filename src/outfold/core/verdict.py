@@ -53,25 +53,27 @@ class Contest:
         return gap.mean <= max(self.margin * abs(self.means[leader]), gap.se)
 
     def verdict(self, costs: Mapping[str, Cost], eligible: Collection[str], ship: str = "verdict") -> Verdict:
-        """`ship` is "verdict", "leader" or a name. Among equals, the earlier candidate is preferred."""
+        """`ship` is "verdict", "leader" or a name. Among equal costs, the better score is preferred."""
         names = [name for name in self.means if name in eligible]
         leader = min(names, key=self.means.__getitem__)
         close = [name for name in names if self.keeps_up(name, leader)]
         recommended = min(close, key=lambda name: (costs[name], self.means[name]))
         chosen = {"verdict": recommended, "leader": leader}.get(ship, ship)
-        cheaper = [name for name in names if costs[name] < costs[chosen]]
-        if not cheaper:
+        rivals = self._rivals(names, costs)
+        if chosen not in rivals:
             return Verdict(chosen, leader, recommended, None, "tie", None)
-        rival = min(cheaper, key=self.means.__getitem__)
-        p_value = self._adjusted_p_value(chosen, rival, costs)
+        rival = rivals[chosen]
+        # Any candidate could have been chosen, and would then have been compared with its own rival.
+        gains = [self.gain(name, over=other) for name, other in rivals.items()]
+        p_values = holm([gain.p_value if gain.mean > 0 else 1.0 for gain in gains])
+        p_value = float(p_values[list(rivals).index(chosen)])
         earned = not self.keeps_up(rival, leader if chosen == recommended else chosen)
         evidence: Evidence = "tie"
         if earned and self.means[chosen] < self.means[rival]:
             evidence = "clear" if p_value < SIGNIFICANCE else "probable"
         return Verdict(chosen, leader, recommended, rival, evidence, p_value)
 
-    def _adjusted_p_value(self, chosen: str, rival: str, costs: Mapping[str, Cost]) -> float:
-        """Any pair of unequal cost could have ended as the chosen one and its rival, so all of them count."""
-        family = [pair for pair in self.differences if costs[pair.baseline] != costs[pair.candidate]]
-        place = [{pair.baseline, pair.candidate} for pair in family].index({chosen, rival})
-        return float(holm([pair.p_value for pair in family])[place])
+    def _rivals(self, names: list[str], costs: Mapping[str, Cost]) -> dict[str, str]:
+        """Return the best cheaper candidate of each candidate that has one."""
+        cheaper = {name: [other for other in names if costs[other] < costs[name]] for name in names}
+        return {name: min(others, key=self.means.__getitem__) for name, others in cheaper.items() if others}

@@ -8,7 +8,7 @@ from outfold.core.arrays import FloatArray
 from outfold.errors import InputError
 from outfold.models.dataset import Inputs
 
-_ROUNDING = 0.02
+ROUNDING = 0.02
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class GivenColumns:
         if self.columns.count(None) == 1:
             values[:, self.columns.index(None)] = np.maximum(1 - values.sum(axis=1), 0)
         totals = values.sum(axis=1, keepdims=True)
-        if values.min() < 0 or np.abs(totals - 1).max() > _ROUNDING:
+        if values.min() < 0 or np.abs(totals - 1).max() > ROUNDING:
             raise InputError(
                 f"{', '.join(map(repr, self.read))}: not probabilities that sum to 1. "
                 "Give probabilities, or use --task regression, or name the column in --drop or --fold."

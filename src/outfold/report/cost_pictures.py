@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
+from outfold.phrases import counted, listed, number, sentences
 from outfold.report import charts
 from outfold.report.charts import FAINT, GREY, TEAL, Figure, hover
 from outfold.report.page import Picture
-from outfold.report.phrases import counted, listed, number, sentences
 from outfold.report.standings import Standings
 from outfold.report.summary import size_text
 

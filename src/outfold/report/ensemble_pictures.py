@@ -6,10 +6,10 @@ from statistics import fmean
 import numpy as np
 
 from outfold.core.greedy import GreedyPath
+from outfold.phrases import listed, number, sentences
 from outfold.report import charts
 from outfold.report.charts import GREY, ORANGE, TEAL, Figure, Series, hover
 from outfold.report.page import Picture
-from outfold.report.phrases import listed, number, sentences
 from outfold.report.standings import Standings
 from outfold.schemas.result import CandidateResult
 

@@ -1,9 +1,9 @@
 """The report of `outfold monitor`."""
 
+from outfold.phrases import counted, listed, number, sentences, signed
 from outfold.report import charts
 from outfold.report.charts import GREY, INK, ORANGE, RED, TEAL, hover
 from outfold.report.page import Fact, Page, Picture, Table, render_page
-from outfold.report.phrases import counted, listed, number, sentences, signed
 from outfold.report.summary import monitor_rows
 from outfold.schemas.result import MonitorResult
 

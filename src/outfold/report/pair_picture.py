@@ -1,10 +1,10 @@
 """Which pairs of models are worth averaging: their disagreement D against twice their gap."""
 
 from outfold.core.paired import Disagreement
+from outfold.phrases import counted, number, sentences
 from outfold.report import charts
 from outfold.report.charts import GREY, INK, TEAL, WASH, Figure, Series, hover
 from outfold.report.page import Picture
-from outfold.report.phrases import counted, number, sentences
 from outfold.report.standings import Standings
 
 _MOST_NAMED_PAIRS = 10

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from outfold.phrases import counted, number
 from outfold.report import prune_pictures, reproduce_pictures
 from outfold.report.page import Fact, Page, Sections, render_page
 from outfold.report.paper_summary import (
@@ -11,7 +12,6 @@ from outfold.report.paper_summary import (
     prune_sentence,
     reproduce_sentence,
 )
-from outfold.report.phrases import counted, number
 from outfold.report.summary import size_text
 from outfold.schemas.notice import Notice
 from outfold.schemas.paper import PruneResult, ReproduceResult

@@ -1,6 +1,6 @@
 """The results of `outfold prune` and `outfold reproduce` as tables and sentences."""
 
-from outfold.report.phrases import counted, listed, number, sentences
+from outfold.phrases import counted, listed, number, sentences
 from outfold.report.summary import Rows, size_text
 from outfold.schemas.paper import PairedTest, PruneResult, ReproduceResult
 

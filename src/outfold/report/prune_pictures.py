@@ -1,10 +1,10 @@
 """The pictures of `outfold prune`: the paper's figures on a user's table."""
 
+from outfold.phrases import counted, number
 from outfold.report import charts
 from outfold.report.charts import BLUE, GREY, ORANGE, TEAL, Figure, Series, hover
 from outfold.report.page import Picture, Table
 from outfold.report.paper_summary import POOL_NAMES, error_name, error_text, prune_rows
-from outfold.report.phrases import counted, number
 from outfold.schemas.paper import PruneResult
 
 _ORDERS = {

@@ -3,11 +3,11 @@
 from statistics import fmean
 
 from outfold.core.verdict import SIGNIFICANCE
+from outfold.phrases import counted, number
 from outfold.report import charts
 from outfold.report.charts import BLUE, INK, TEAL, Series, hover
 from outfold.report.page import Picture, Table
 from outfold.report.paper_summary import paired_test_rows, pool_sizes, reproduce_rows, timing_rows
-from outfold.report.phrases import counted, number
 from outfold.schemas.paper import Figures, Reproduced, ReproduceResult
 
 

@@ -4,10 +4,10 @@ from itertools import takewhile
 from statistics import stdev
 
 from outfold.core.paired import PairedDifference
+from outfold.phrases import listed, number, sentences, signed
 from outfold.report import charts
 from outfold.report.charts import FAINT, GREY, TEAL, Figure, Spec, hover
 from outfold.report.page import Picture
-from outfold.report.phrases import listed, number, sentences, signed
 from outfold.report.standings import Standings
 
 _MOST_CLOSE = 8

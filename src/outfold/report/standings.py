@@ -4,8 +4,8 @@ from statistics import median
 
 from outfold.core.metrics import METRICS
 from outfold.core.paired import PairedDifference
+from outfold.phrases import listed
 from outfold.report.charts import BLUE, GREY, ORANGE, TEAL
-from outfold.report.phrases import listed
 from outfold.schemas.result import StudyResult
 
 # A candidate this many typical gaps behind the leader would squeeze the others into a corner.

@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
+from outfold.phrases import counted, listed, number, sentences
 from outfold.report import cost_pictures, ensemble_pictures, pair_picture, score_pictures
 from outfold.report.page import Fact, Page, Picture, Table, Tone, render_fragment, render_page
-from outfold.report.phrases import counted, listed, number, sentences
 from outfold.report.standings import Standings
 from outfold.report.summary import comparison_rows, holdout_sentence, size_text
 from outfold.schemas.result import CandidateResult, StudyResult

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from outfold.phrases import number, signed
 from outfold.schemas.notice import Notice
 from outfold.schemas.result import MonitorResult, StudyResult
 
@@ -39,14 +40,16 @@ def comparison_rows(result: StudyResult) -> Rows:
         if name != result.chosen:
             pair = result.gain(name, over=result.chosen)
             gain = (
-                "identical" if pair.identical else f"{pair.mean:+.3g} ({pair.low:+.3g} to {pair.high:+.3g})"
+                "identical"
+                if pair.identical
+                else f"{signed(pair.mean)} ({signed(pair.low)} to {signed(pair.high)})"
             )
             wins = f"{pair.wins}/{len(pair.per_fold)}"
         latency = "-" if candidate.latency_ms is None else f"{candidate.latency_ms:.2f} ms"
         rows.append(
             [
                 name,
-                f"{candidate.score:.5g}",
+                f"{number(candidate.score, 5)}",
                 gain,
                 wins,
                 str(candidate.fits),
@@ -75,8 +78,8 @@ def comparison_frame(result: StudyResult) -> pd.DataFrame:
 def holdout_sentence(result: StudyResult) -> str:
     if (test := result.test) is None:
         return "No test set was scored, so the chosen score is slightly optimistic for having been chosen."
-    interval = "" if test.low is None else f" (95% interval {test.low:.4g} to {test.high:.4g})"
-    return f"On {test.rows} test rows, scored once, {result.chosen} has {result.metric} {test.score:.4g}{interval}."
+    interval = "" if test.low is None else f" (95% interval {number(test.low)} to {number(test.high)})"
+    return f"On {test.rows} test rows, scored once, {result.chosen} has {result.metric} {number(test.score)}{interval}."
 
 
 def comparison_text(result: StudyResult) -> str:
@@ -95,7 +98,7 @@ def _averaging_lines(result: StudyResult) -> list[str]:
     best = set([name for name in result.ranking() if name in models][:2])
     return [
         f"Averaging {pair.first} and {pair.second} {'helps' if pair.averaging_helps else 'does not help'}: their "
-        f"disagreement D is {pair.disagreement:.3g}, and twice their gap in squared error {pair.twice_gap:.3g}."
+        f"disagreement D is {number(pair.disagreement, 3)}, and twice their gap in squared error {number(pair.twice_gap, 3)}."
         for pair in result.disagreements
         if {pair.first, pair.second} == best
     ]
@@ -107,11 +110,11 @@ def monitor_rows(result: MonitorResult) -> Rows:
         gain = (
             ""
             if watched.gain is None
-            else f"{watched.gain:+.3g} ({watched.gain_low:+.3g} to {watched.gain_high:+.3g})"
+            else f"{signed(watched.gain)} ({signed(watched.gain_low)} to {signed(watched.gain_high)})"
         )
         findings = ["drifted"] * watched.drifted + ["beats the ensemble"] * watched.beats_ensemble
-        score = f"{watched.score:.4g} ({watched.low:.4g} to {watched.high:.4g})"
-        rows.append([name, score, f"{watched.study_score:.4g}", gain, ", ".join(findings)])
+        score = f"{number(watched.score)} ({number(watched.low)} to {number(watched.high)})"
+        rows.append([name, score, f"{number(watched.study_score)}", gain, ", ".join(findings)])
     return rows
 
 

@@ -11,6 +11,8 @@ from outfold.home import Home
 
 PREFECT_PORT = 4200
 MLFLOW_PORT = 5000
+# Without it, MLflow opens on its pages about traces.
+_TRAINING = "workflowType=machine_learning"
 
 
 @dataclass(frozen=True)
@@ -23,10 +25,10 @@ class Addresses:
     mlflow_ui: str
 
     def runs_table(self, experiment_id: str) -> str:
-        return f"{self.mlflow_ui}/#/experiments/{experiment_id}/runs?workflowType=machine_learning"
+        return f"{self.mlflow_ui}/#/experiments/{experiment_id}/runs?{_TRAINING}"
 
-    def mlflow_run(self, experiment_id: str, run_id: str) -> str:
-        return f"{self.mlflow_ui}/#/experiments/{experiment_id}/runs/{run_id}"
+    def mlflow_run(self, experiment_id: str, run_id: str, page: str = "") -> str:
+        return f"{self.mlflow_ui}/#/experiments/{experiment_id}/runs/{run_id}{page}?{_TRAINING}"
 
     def flow_run(self, flow_run_id: str) -> str:
         return f"{self.prefect_ui}/runs/flow-run/{flow_run_id}"

@@ -5,6 +5,7 @@ import os
 from typing import TYPE_CHECKING
 
 from outfold.home import Home
+from outfold.servers.busy_retry import RetryWhenBusy
 from outfold.servers.children import join_parent, serve
 from outfold.servers.prefect_process import migrate
 from outfold.servers.tuning import tune_interpreter
@@ -20,6 +21,7 @@ def create_app() -> "FastAPI":
     from starlette.middleware.trustedhost import TrustedHostMiddleware
 
     app = server.create_app(final=True)
+    app.add_middleware(RetryWhenBusy)
     # Without this, a web page could reach the server by pointing its own name at 127.0.0.1.
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=_HOSTS)
     return app

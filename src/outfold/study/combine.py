@@ -12,7 +12,7 @@ from outfold.core.arrays import FloatArray
 from outfold.core.metrics import Truth
 from outfold.core.selection import error_gram
 from outfold.errors import InputError, cell
-from outfold.models.given import GivenColumns
+from outfold.models.given import ROUNDING, GivenColumns
 from outfold.models.model import FittedModel
 from outfold.schemas.jobs import Combination
 from outfold.schemas.notice import Notice
@@ -127,6 +127,7 @@ def _models(table: Table, positive: int) -> dict[str, GivenColumns]:
     by_model: dict[str, dict[int, str]] = {}
     for column in columns:
         model, code = _model_and_class(column, classes)
+        model = model if code is not None else f"{column}:"
         by_model.setdefault(model, {})[positive if code is None else code] = column
         if code is None and len(classes) > 2:
             raise InputError(
@@ -134,13 +135,16 @@ def _models(table: Table, positive: int) -> dict[str, GivenColumns]:
             )
     models = {}
     for model, found in by_model.items():
-        if len(found) == 1 and len(classes) == 2:
-            # Alone, "model_0" is the name of a model; only a colon marks a label beyond doubt.
-            ((code, column),) = found.items()
-            code = code if ":" in column or not column[-1].isdigit() else positive
-            models[column] = GivenColumns((None, column) if code else (column, None))
-        else:
+        paired = len(found) == 2 and np.allclose(
+            table.frame[list(found.values())].sum(axis=1), 1, atol=ROUNDING
+        )
+        if len(classes) > 2 or paired:
             models[model] = GivenColumns(tuple(found.get(code) for code in range(len(classes))))
+            continue
+        for code, column in found.items():
+            # "model_0" and "model_1" that do not sum to 1 are two models. Only a colon marks a label there.
+            shown = code if ":" in column or not column[-1].isdigit() else positive
+            models[column] = GivenColumns((None, column) if shown else (column, None))
     return models
 
 

@@ -10,6 +10,7 @@ from outfold.core.resampling import bootstrap_scores, independent_units
 from outfold.core.verdict import SIGNIFICANCE
 from outfold.errors import InputError
 from outfold.models.predictor import Predictor
+from outfold.phrases import number
 from outfold.schemas.jobs import Monitoring
 from outfold.schemas.result import MonitorResult, WatchedScore
 from outfold.schemas.table import FileSettings, TableSettings
@@ -79,7 +80,7 @@ def score_frozen(settings: Monitoring, model: Predictor, table: Table) -> Monito
 
     frozen, members = entry(0), {name: entry(k) for k, name in enumerate(names, start=1)}
     findings = _findings(study.candidate, frozen, members)
-    summary = f"{metric.name} is {frozen.score:.4g} on {len(units)} new rows, against {frozen.study_score:.4g} in the study."
+    summary = f"{metric.name} is {number(frozen.score)} on {len(units)} new rows, against {number(frozen.study_score)} in the study."
     return MonitorResult(
         name=settings.label,
         model=settings.run,

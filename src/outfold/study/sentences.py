@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from outfold.core.metrics import Metric
 from outfold.core.verdict import Contest, Verdict
+from outfold.phrases import number
 from outfold.schemas.result import CandidateResult
 
 
@@ -18,12 +19,12 @@ def verdict_sentence(
         if members == [chosen]
         else f"{', '.join(members) if len(members) < 6 else f'{len(members)} models'}; "
     )
-    sentences = [f"Ship {chosen} ({made_of}{metric.name} {candidate.score:.4g})."]
+    sentences = [f"Ship {chosen} ({made_of}{metric.name} {number(candidate.score)})."]
 
     def lead(better: str, worse: str) -> str:
         gain, loss = contest.gain(better, over=worse), abs(contest.means[worse])
         share = f" ({gain.mean / loss:.1%})" if loss else ""
-        return f"{gain.mean:.3g}{share}"
+        return f"{number(gain.mean, 3)}{share}"
 
     if rival is not None and verdict.evidence != "tie":
         gain = contest.gain(chosen, over=rival)
@@ -33,7 +34,11 @@ def verdict_sentence(
             f"{gain.wins} of {len(gain.per_fold)} folds: the gain is {strength}."
         )
     if chosen != verdict.recommended:
-        sentences.append(f"That is by --ship; on the evidence and the cost, {verdict.recommended} would do.")
+        sentences.append(
+            f"That is by --ship; on the evidence and the cost, the choice is {verdict.recommended}."
+        )
+        if not contest.keeps_up(chosen, leader):
+            sentences.append(f"{leader} beats {chosen} by {lead(leader, chosen)}.")
     elif chosen != leader and not contest.gain(leader, over=chosen).identical:
         sentences.append(
             f"{leader} leads it by {lead(leader, chosen)}, within the margin or the noise, "

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from outfold.errors import InputError
 from outfold.models.predictor import Predictor, load_predictor
 
 
@@ -13,13 +15,7 @@ class ServedModel:
     predictor: Predictor
 
     def predict(self, rows: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        # The server's `inputs` and `instances` formats arrive as dictionaries or lists of them.
-        if isinstance(rows, dict):
-            rows = {
-                name: pd.Series(values.tolist() if hasattr(values, "tolist") else values)
-                for name, values in rows.items()
-            }
-        return self.predictor.predict_table(rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(rows))
+        return self.predictor.predict_table(rows if isinstance(rows, pd.DataFrame) else _frame(rows))
 
     def get_raw_model(self) -> Predictor:
         return self.predictor
@@ -27,3 +23,12 @@ class ServedModel:
 
 def _load_pyfunc(path: str) -> ServedModel:
     return ServedModel(load_predictor(path))
+
+
+def _frame(rows: Any) -> pd.DataFrame:
+    """The server's `inputs` and `instances` formats arrive as dictionaries of arrays, or a list of them."""
+    records = [rows] if isinstance(rows, dict) else rows
+    if not all(isinstance(record, dict) for record in records):
+        raise InputError("The rows have no column names. Send a DataFrame, or dataframe_records.")
+    plain = [{name: np.asarray(values, dtype=object).tolist() for name, values in r.items()} for r in records]
+    return pd.DataFrame(plain[0] if any(isinstance(values, list) for values in plain[0].values()) else plain)

@@ -10,6 +10,7 @@ from typing import Any
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, LoggedModelOutput, Metric, Param, Run, RunTag
 from mlflow.exceptions import MlflowException
+from mlflow.tracking._tracking_service.utils import _use_tracking_uri
 from sqlalchemy.exc import SQLAlchemyError
 
 from outfold.errors import InputError, OutfoldError, hide_passwords
@@ -44,9 +45,10 @@ class Tracker:
         except (MlflowException, SQLAlchemyError) as error:
             text = hide_passwords(str(error)).splitlines()[0]
             cause = "does not answer" if "Max retries exceeded" in text else f"failed ({text[:200]})"
-            raise TrackingError(
-                f"MLflow at {self.place} {cause}. Start it or mend MLFLOW_TRACKING_URI, then run the command again."
-            ) from None
+            remedy = (
+                "Check the disk's free space" if self._artifacts else "Start it or mend MLFLOW_TRACKING_URI"
+            )
+            raise TrackingError(f"MLflow at {self.place} {cause}. {remedy}, then run it again.") from None
 
     def start(self, experiment: str, name: str, tags: dict[str, str]) -> Run:
         with self.reaching():
@@ -104,9 +106,10 @@ class Tracker:
                 return f"models:/{model_id}"
             with _unless_it_exists():
                 self.client.create_registered_model(register)
-            version = self.client.create_model_version(
-                register, f"models:/{model_id}", run_id, model_id=model_id
-            )
+            # A database registry looks the model up through the global tracking URI, not this client's.
+            with _use_tracking_uri(self.client.tracking_uri):
+                source = f"models:/{model_id}"
+                version = self.client.create_model_version(register, source, run_id, model_id=model_id)
             return f"models:/{register}/{version.version}"
 
     def find_run(self, run_id: str) -> Run:
