@@ -41,7 +41,7 @@ def main(arguments: list[str]) -> None:
     if arguments[:1] == ["test"]:
         set_up("[test]")
         os.chdir(ROOT)
-        command = [PYTHON, "-m", "pytest", "--numprocesses=2", "--dist=loadgroup", *arguments[1:]]
+        command = [PYTHON, "-m", "pytest", "--numprocesses=2", "--dist=loadfile", *arguments[1:]]
     else:
         set_up("")
         # -P keeps the modules of the current folder from shadowing a library's.

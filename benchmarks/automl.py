@@ -64,11 +64,12 @@ def main() -> None:
             ours, theirs = (loss_of(folder / file, test.y) for file in ("ours.csv", "peer.csv"))
             losses.append(ours / theirs)
             times.append(seconds / peer.seconds)
-            figures = f"{ours:.5g} | {theirs:.5g} | {losses[-1]:.3f} | {seconds:.1f} | {peer.seconds:.1f} | {times[-1]:.2f}"
-            print(f"| {name} | {figures} |", flush=True)
-    print(
-        f"Geometric means, ours over theirs: loss {geometric_mean(losses):.3f}, time {geometric_mean(times):.2f}"
-    )
+            print(
+                f"| {name} | {ours:.5g} | {theirs:.5g} | {losses[-1]:.3f} "
+                f"| {seconds:.1f} | {peer.seconds:.1f} | {times[-1]:.2f} |",
+                flush=True,
+            )
+    print(f"Geometric means: loss {geometric_mean(losses):.3f}, time {geometric_mean(times):.2f}")
 
 
 if __name__ == "__main__":

@@ -16,8 +16,10 @@ def library(n_models: int) -> str:
     """Return a study file with the five default models, as many times over as it takes."""
     bases = ["linear", "additive", "forest", "boosting", "boosting_random"] * (n_models // 5)
     knobs = {"linear": "alpha", "additive": "alpha", "forest": "max_samples"}
+    # Each copy differs a little, so that no fit can serve two of them.
     tables = [
-        f'[model.m{k}]\nbase = "{base}"\nparams.{knobs.get(base, "l2")} = {10**5 + k if base == "forest" else 1 + k}'
+        f'[model.m{k}]\nbase = "{base}"\n'
+        f"params.{knobs.get(base, 'l2')} = {10**5 + k if base == 'forest' else 1 + k / 100}"
         for k, base in enumerate(bases)
     ]
     return "\n".join([f"models = {json.dumps([f'm{k}' for k in range(n_models)])}", *tables])
@@ -48,7 +50,8 @@ def main() -> None:
             print(
                 f"| {growths[name][0]} to {growths[name][1]} "
                 f"| {small.seconds:.0f} to {large.seconds:.0f} | {large.seconds / small.seconds:.1f}x "
-                f"| {small.megabytes:,.0f} to {large.megabytes:,.0f} | {large.megabytes / small.megabytes:.1f}x "
+                f"| {small.megabytes:,.0f} to {large.megabytes:,.0f} "
+                f"| {large.megabytes / small.megabytes:.1f}x "
                 f"| {large.cpu_seconds / large.seconds / core_count():.0%} |",
                 flush=True,
             )

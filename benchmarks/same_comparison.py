@@ -30,9 +30,7 @@ def main() -> None:
                 first = timed(command, **fresh_fits(home), NUMBA_CACHE_DIR=str(Path(scratch, "numba")))
                 print(f"First run on {name}, with no store and no compiled code: {first.seconds:.1f} s\n")
                 timed(command, **fresh_fits(home))
-                print(
-                    "| Table | Rows | Outfold s | Usual s | Speed-up | Careful s | Speed-up | Our best loss / usual's |"
-                )
+                print("| Table | Rows | Outfold s | Usual s | Speed-up | Careful s | Speed-up | Loss ratio |")
                 print("|---" * 8 + "|")
             ours = timed(command, **fresh_fits(home))
             best = min(candidate["score"] for candidate in json.loads(ours.output)["candidates"].values())
@@ -45,9 +43,7 @@ def main() -> None:
             share = best / float(peers["usual"].output)
             print(f"| {name} | {len(frame):,} | {ours.seconds:.1f} | {times} | {share:.3f} |", flush=True)
     for style, values in ratios.items():
-        print(
-            f"Against the {style} script: geometric mean {geometric_mean(values):.1f}x, least {min(values):.1f}x"
-        )
+        print(f"The {style} script: geometric mean {geometric_mean(values):.1f}x, least {min(values):.1f}x")
 
 
 if __name__ == "__main__":

@@ -42,31 +42,28 @@ def launch(
     home = Home.current()
     api = find_addresses(home).prefect_api
     with ExitStack() as stack:
+        server = stack.enter_context(server or EmbeddedServer(home))
         if api is None:
-            server = stack.enter_context(server or EmbeddedServer(home))
             server.start()
         with _own_prefect_home(home if "PREFECT_API_URL" not in os.environ else None):
             flow = getattr(import_module(f"outfold.flows.{kind}"), kind)
-        from outfold.flows.session import open_tracker
+        from outfold.flows.session import flow_run_name, open_tracker
         from outfold.tasks.guard import RedactedFailure
 
         handover = Handover(job, open_tracker(home))
-        stack.enter_context(_connected(api) if api or not server else _connected(server.wait(), server.login))
+        stack.enter_context(_connected(api) if api else _connected(server.wait(), server.login))
         stack.callback(HANDOVER.reset, HANDOVER.set(handover))
         stack.callback(_wait_until_recorded, handover, own_server=api is None)
         if getattr(settings, "dask", None):
             settings = settings.model_copy(update={"dask": hide_passwords(settings.dask)})  # type: ignore[attr-defined]
+        name = flow_run_name(getattr(settings, "label", kind))
         try:
-            flow.with_options(flow_run_name=_constant(getattr(settings, "label", kind)))(settings)
+            # Prefect would format a name that is given as a string.
+            flow.with_options(flow_run_name=lambda: name)(settings)
         except RedactedFailure as failure:
             raise (failure.original or failure) from None
     assert handover.publication is not None
     return handover.publication
-
-
-def _constant(name: str) -> Any:
-    """Prefect formats a run name that is a string, and refuses some characters in it."""
-    return lambda: "".join("_" if character in "/%&><" else character for character in name)
 
 
 @contextmanager
@@ -112,8 +109,9 @@ def _connected(api: str, login: str | None = None) -> Iterator[None]:
                 client.hello()
             except Exception as error:
                 raise OutfoldError(
-                    f"Prefect at {hide_passwords(api)} does not answer ({type(error).__name__}). Start it, mend "
-                    "PREFECT_API_URL and its login, or unset it to use a private server. Finished fits are kept."
+                    f"Prefect at {hide_passwords(api)} does not answer ({type(error).__name__}). "
+                    "Start it, mend PREFECT_API_URL and its login, or unset it to use a private server. "
+                    "Finished fits are kept."
                 ) from None
         yield
 

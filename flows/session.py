@@ -85,10 +85,13 @@ class Session:
         self.lease.settle()
 
 
+def flow_run_name(text: str) -> str:
+    return "".join("_" if character in BANNED_CHARACTERS else character for character in text[:250])
+
+
 def _name_flow_run(text: str) -> None:
-    """Prefect would format a `flow_run_name`, and refuses some characters in any name."""
-    name = "".join("_" if character in BANNED_CHARACTERS else character for character in text[:250])
-    context = FlowRunContext.get()
+    """A deployment's run starts under a random name."""
+    name, context = flow_run_name(text), FlowRunContext.get()
     if context and context.flow_run and context.flow_run.name != name:
         context.client.set_flow_run_name(context.flow_run.id, name)
         context.flow_run.name = name

@@ -214,7 +214,11 @@ def validated(kind: type[AnySettings], values: Mapping[str, Any], within: str = 
         problem = invalid.errors()[0]
     key = within + ".".join(map(str, problem["loc"]))
     if problem["type"] == "extra_forbidden":
-        nested = {"model": ModelSettings, "ensemble": EnsembleSettings, "pool": PoolSettings}
+        nested: dict[str, type[BaseModel]] = {
+            "model": ModelSettings,
+            "ensemble": EnsembleSettings,
+            "pool": PoolSettings,
+        }
         owner = nested.get(str(problem["loc"][0]), kind) if len(problem["loc"]) > 1 else kind
         known = [field.alias or name for name, field in owner.model_fields.items()]
         raise InputError(f"Unknown setting {key!r}. {near_match(str(problem['loc'][-1]), known)}")

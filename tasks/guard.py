@@ -30,5 +30,5 @@ def redacting() -> Iterator[None]:
         elif isinstance(error, OSError) and error.errno in errno.errorcode:
             message = system_message(error)
         else:
-            message = f"{type(error).__name__}. Its text may quote data, so it is in the MLflow run's failure tag only."
+            message = f"{type(error).__name__}. Its text may quote data: see the MLflow run's failure tag."
         raise RedactedFailure(message, error) from None

@@ -8,7 +8,8 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
+from pathlib import Path
 
 import psutil
 
@@ -21,10 +22,7 @@ class Shell:
     def __init__(self, folder, **environment):
         self.folder = folder
         self.home = Home(folder / ".outfold")
-        inherited = {
-            k: v for k, v in os.environ.items() if not k.startswith(("PREFECT_", "MLFLOW_", "OUTFOLD_"))
-        }
-        self.environment = inherited | environment
+        self.environment = clean_environment() | environment
 
     def start(self, line, **environment):
         return subprocess.Popen(
@@ -65,17 +63,28 @@ def numbers(result):
     return candidates, result["differences"], result["verdict"]
 
 
-def wait_for(condition, seconds=180):
+def eventually(find, what="it", seconds=180):
+    """Return the first true value of `find`. The limit only keeps a broken run from hanging."""
     deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
+    while not (found := find()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.05)
     return found
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+def free_ports(count):
+    with ExitStack() as stack:
+        return [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)
+        ]
+
+
+def clean_environment():
+    """Ours without the settings of any other server, and with this interpreter's commands first."""
+    kept = {
+        k: v for k, v in os.environ.items() if not k.startswith(("PREFECT_", "MLFLOW_", "OUTFOLD_", "PG"))
+    }
+    return kept | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "no_proxy": "*"}
 
 
 def gone(processes):

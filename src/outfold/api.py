@@ -104,7 +104,7 @@ def compare(
 
 
 def _separate(config: str | Path | None, values: dict[str, Any], models: Any) -> tuple[Study, PythonObjects]:
-    """Split the arguments into plain settings, which may be logged, and objects, which stay in this process."""
+    """Split the arguments into settings, which may be logged, and objects, which stay in this process."""
 
     def taken(key: str) -> Any:
         if isinstance(values.get(key), Path):
@@ -120,7 +120,7 @@ def _separate(config: str | Path | None, values: dict[str, Any], models: Any) ->
     for key in ("drop", "keep", "ensembles"):
         if isinstance(values.get(key), str):
             values[key] = [values[key]]
-    estimators = {}
+    estimators: dict[str, Any] = {}
     if models is not None:
         values["models"], estimators, aliases = named_models(models)
         if aliases:

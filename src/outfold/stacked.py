@@ -114,7 +114,8 @@ class _Stack(BaseEstimator):  # type: ignore[misc]
         stack = validated(EnsembleSettings, settings)
         recipe = ensemble_recipe("stack", stack, tuple(models), None, data.inputs, data.truth.n_classes)
         recipes = {"stack": recipe if named else recipe.model_copy(update={"meta": "estimator"})}
-        jobs = max(core_count() + 1 + self.n_jobs, 1) if (self.n_jobs or 0) < 0 else self.n_jobs or 1
+        wanted = self.n_jobs or 1
+        jobs = wanted if wanted > 0 else max(core_count() + 1 + wanted, 1)
         plan = final_only_plan(len(data.inputs), splits)
         design = StudyDesign(data, plan, recipes, metric, models, self._seed, jobs, None, self.meta)
         with queued_fits(design) as fits:

@@ -106,7 +106,8 @@ import outfold, pandas, psutil
 from sklearn.linear_model import Ridge
 assert not {"prefect", "mlflow"} & set(sys.modules)
 for alpha in (1, 2):
-    result = outfold.compare(pandas.read_csv("numbers.csv"), "y", models={"r (1)": Ridge(alpha), "a": "additive"}, ensembles=["stack"], repeats=1)
+    frame, models = pandas.read_csv("numbers.csv"), {"r (1)": Ridge(alpha), "a": "additive"}
+    result = outfold.compare(frame, "y", models=models, ensembles=["stack"], repeats=1)
     print(len(result.run_id), result.fits.executed <= 16)
 print(hosts, psutil.Process().children())
 """

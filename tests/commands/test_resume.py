@@ -8,7 +8,7 @@ import time
 
 import psutil
 import pytest
-from running import SMALL, Shell, free_port, gone, numbers, wait_for
+from running import SMALL, Shell, eventually, free_ports, gone, numbers
 from spies import mixed_table
 
 import outfold
@@ -48,12 +48,12 @@ def test_a_killed_study_resumes_to_identical_numbers(shell, study, moment):
     table(shell, "kill.csv", 3000, 1)
     before = stored_fits(shell)
     process = shell.start(f"compare kill.csv {SLOW} --seed {moment}")
-    wait_for(lambda: stored_fits(shell) - before)
+    eventually(lambda: stored_fits(shell) - before)
     time.sleep(random.Random(moment).uniform(0, 4))
     children = psutil.Process(process.pid).children(recursive=True)
     process.kill()
     process.communicate()
-    wait_for(lambda: gone(children))
+    eventually(lambda: gone(children))
     finished = len(stored_fits(shell) - before)
     resumed = shell.json(f"compare kill.csv {SLOW} --seed {moment}")
     assert (resumed["fits"]["reused"], resumed["fits"]["executed"]) == (finished, 3 * 16 + 6 - finished)
@@ -66,7 +66,7 @@ def test_an_interrupted_run_leaves_no_process_and_ends_in_both_tools(shell, stud
     table(shell, "long.csv", 30_000, 2)
     name = f"stopped by {how.name}"
     process = shell.start(f"compare long.csv --target y --repeats 20 --name '{name}'")
-    wait_for(
+    eventually(
         lambda: shell.sql(
             "prefect",
             "SELECT 1 FROM task_run t JOIN flow_run f ON f.id = t.flow_run_id WHERE f.name LIKE ?",
@@ -77,7 +77,7 @@ def test_an_interrupted_run_leaves_no_process_and_ends_in_both_tools(shell, stud
     process.send_signal(how)
     _, err = process.communicate(timeout=60)
     assert children
-    wait_for(lambda: gone(children))
+    eventually(lambda: gone(children))
     if how == signal.SIGINT:
         assert (process.returncode, "Traceback" in err) == (130, False), err
     else:
@@ -91,7 +91,7 @@ def test_an_interrupted_run_leaves_no_process_and_ends_in_both_tools(shell, stud
 def test_work_outlives_mlflow_and_only_what_changed_is_fitted_again(shell, study):
     frame = table(shell, "again.csv", 150, 3)
     down = shell.run(
-        f"compare again.csv {SMALL}", MLFLOW_TRACKING_URI=f"http://me:hunter2@127.0.0.1:{free_port()}"
+        f"compare again.csv {SMALL}", MLFLOW_TRACKING_URI=f"http://me:hunter2@127.0.0.1:{free_ports(1)[0]}"
     )
     assert down.returncode == 1
     assert "does not answer" in down.stderr
@@ -111,7 +111,7 @@ def test_work_outlives_mlflow_and_only_what_changed_is_fitted_again(shell, study
 def test_an_unreachable_prefect_server_is_named_without_its_password(shell):
     done = shell.run(
         f"compare numbers.csv {SMALL}",
-        PREFECT_API_URL=f"http://me:hunter2@127.0.0.1:{free_port()}/api",
+        PREFECT_API_URL=f"http://me:hunter2@127.0.0.1:{free_ports(1)[0]}/api",
         PREFECT_HOME=str(shell.folder / "prefect"),
     )
     assert done.returncode == 1
@@ -204,7 +204,7 @@ def test_a_dask_cluster_gives_the_local_numbers_even_when_a_worker_is_killed(she
         assert numbers(untracked(shell, "dask.csv", dask=cluster.scheduler_address)) == expected
         before = stored_fits(shell)
         process = shell.start(f"compare dask.csv {SLOW} --dask {cluster.scheduler_address} --json")
-        wait_for(lambda: len(stored_fits(shell) - before) > 3)
+        eventually(lambda: len(stored_fits(shell) - before) > 3)
         os.kill(cluster.workers[0].pid, signal.SIGKILL)
         assert len(stored_fits(shell) - before) < 54
         out, err = process.communicate(timeout=600)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from running import free_port, wait_for
+from running import eventually, free_ports
 from spies import mixed_table
 
 import outfold
@@ -30,7 +30,8 @@ def shipped(shell):
         "repeats": 1,
     }
     run = shell.json(
-        "compare complete.parquet --target y --models linear,forest,boosting --ensembles average --ship average --repeats 1"
+        "compare complete.parquet --target y --models linear,forest,boosting "
+        "--ensembles average --ship average --repeats 1"
     )
     location = (
         shell.tracker().client.get_logged_model(run["model_uri"].removeprefix("models:/")).artifact_location
@@ -45,7 +46,7 @@ def shipped(shell):
 
 @pytest.fixture(scope="module")
 def python(shipped, tmp_path_factory):
-    """This interpreter or, with OUTFOLD_TEST_INSTALLS set, one with the model's requirements and our wheel alone."""
+    """This interpreter or, with OUTFOLD_TEST_INSTALLS, one with only the model's requirements and Outfold."""
     if not os.environ.get("OUTFOLD_TEST_INSTALLS"):
         return Path(sys.executable)
     from installing import new_environment, project_wheel
@@ -90,7 +91,7 @@ def test_loaded_predictions_equal_those_in_process(shipped, python, tmp_path):
 def test_served_predictions_equal_those_in_process(shipped, python, tmp_path):
     import httpx
 
-    (folder, cases), port = shipped, free_port()
+    (folder, cases), port = shipped, free_ports(1)[0]
     command = [
         python,
         "-m",
@@ -118,7 +119,7 @@ def test_served_predictions_equal_those_in_process(shipped, python, tmp_path):
         return client.post("/invocations", content=content, headers={"Content-Type": kind})
 
     try:
-        wait_for(answers)
+        eventually(answers)
         for rows, expected in cases:
             records = rows.to_json(orient="records", date_format="iso", double_precision=15)
             for response in (post(f'{{"dataframe_records": {records}}}'), post(f'{{"inputs": {records}}}')):

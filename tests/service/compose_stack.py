@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from service.harness import clean_environment, eventually, free_ports
+from running import clean_environment, eventually, free_ports
 
 COMPOSE_FILE = Path(__file__).parents[2] / "docker-compose.yml"
 
@@ -114,7 +114,7 @@ class Stack:
             )
 
     def _start_postgres(self):
-        """What the official image does: a cluster for the given user, the mounted scripts, then the server."""
+        """As the official image does: a cluster for the user, the mounted scripts, then the server."""
         service, cluster = self.services["postgres"], self.folder / "postgres"
         owner = {"user": "nobody"} if os.geteuid() == 0 else {}
         cluster.mkdir()

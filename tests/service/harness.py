@@ -1,44 +1,16 @@
 """Real servers on free ports, asked over HTTP as the two UIs ask them."""
 
-import os
-import socket
 import subprocess
 import sys
-import time
-from contextlib import ExitStack, suppress
-from pathlib import Path
 
 import httpx
 import numpy as np
 import pandas as pd
 import psutil
+from running import clean_environment, eventually, free_ports, gone
 
 SMALL_STUDY = {"target": "price", "models": ["linear", "additive"], "ensembles": ["average"], "repeats": 1}
 FINAL = ("COMPLETED", "FAILED", "CRASHED", "CANCELLED")
-
-
-def free_ports(count):
-    with ExitStack() as stack:
-        return [
-            stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)
-        ]
-
-
-def eventually(find, what, seconds=180):
-    """Return the first true value of `find`. The limit only keeps a broken run from hanging."""
-    deadline = time.monotonic() + seconds
-    while not (found := find()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.25)
-    return found
-
-
-def clean_environment():
-    """Ours without the settings of any other server, and with this interpreter's commands first."""
-    kept = {
-        k: v for k, v in os.environ.items() if not k.startswith(("PREFECT_", "MLFLOW_", "OUTFOLD_", "PG"))
-    }
-    return kept | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "no_proxy": "*"}
 
 
 def write_houses(path, **more_columns):
@@ -47,15 +19,6 @@ def write_houses(path, **more_columns):
     price = (3 * area + 0.05 * (age - 40) ** 2 + random.normal(0, 20, 120)).round(1)
     pd.DataFrame({"area": area, "age": age, "price": price, **more_columns}).to_csv(path, index=False)
     return str(path)
-
-
-def still_running(processes):
-    running = []
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                running.append(process)
-    return running
 
 
 class Servers:
@@ -161,6 +124,6 @@ class Up(Servers):
         processes = self.processes()
         self.process.send_signal(signal_number)
         self.process.communicate(timeout=120)
-        eventually(lambda: not still_running(processes), "every process to end", 30)
+        eventually(lambda: gone(processes), "every process to end", 30)
         code, self.process = self.process.returncode, None
         return code

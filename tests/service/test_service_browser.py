@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 from browser import chromium_page
-from service.harness import eventually
+from running import eventually
 
 pytestmark = pytest.mark.service
 

@@ -4,7 +4,8 @@ import socket
 
 import httpx
 import pytest
-from service.harness import SMALL_STUDY, Up, eventually, write_houses
+from running import eventually
+from service.harness import SMALL_STUDY, Up, write_houses
 
 pytestmark = pytest.mark.service
 

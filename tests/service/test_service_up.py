@@ -9,7 +9,8 @@ from contextlib import closing, suppress
 import httpx
 import psutil
 import pytest
-from service.harness import SMALL_STUDY, eventually
+from running import eventually
+from service.harness import SMALL_STUDY
 
 pytestmark = pytest.mark.service
 

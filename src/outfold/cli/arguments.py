@@ -1,4 +1,4 @@
-"""The command line's grammar. It imports nothing heavy, so `--help` is quick. The schemas check the values."""
+"""The command line's grammar. It imports nothing heavy, so `--help` is quick. Schemas check the values."""
 
 import argparse
 from typing import Any, NoReturn
@@ -20,12 +20,14 @@ _FLAGS = {
     "weight": ("COL", "row weights for every fit, selection and score"),
     "metric": (
         "NAME",
-        "rmse (default), mse, mae, r2; log_loss (default), brier, accuracy, balanced_accuracy, roc_auc, average_precision, f1",
+        "rmse (default), mse, mae, r2; log_loss (default), brier, accuracy, "
+        "balanced_accuracy, roc_auc, average_precision, f1",
     ),
     "positive": ("LABEL", "the positive class; by default the label that sorts last"),
     "models": (
         "a,b",
-        "linear, additive, forest, boosting, boosting_random (the defaults), neighbours, extra_trees, lasso, neural_net, and those of --config",
+        "linear, additive, forest, boosting, boosting_random (the defaults), "
+        "neighbours, extra_trees, lasso, neural_net, and those of --config",
     ),
     "effort": ("quick|standard|thorough", "how large the default library of models is"),
     "ensembles": ("a,b", "best_single, average, greedy, stack; in compare also bagging and pruned_bagging"),

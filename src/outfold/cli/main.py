@@ -1,6 +1,5 @@
 """The entry point: exit codes, and errors as one line."""
 
-import gc
 import os
 import signal
 import sys
@@ -10,6 +9,7 @@ from typing import NoReturn
 
 from outfold.cli.arguments import parse
 from outfold.errors import OutfoldError, hide_passwords, system_message
+from outfold.servers.tuning import tune_interpreter
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -36,10 +36,7 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 def run() -> NoReturn:
-    # Start-up makes a million objects that all stay alive, so frequent collections only cost time.
-    gc.set_threshold(200_000, 50, 50)
-    # A fit needs the GIL back after every boosting round, while the main thread is busy importing.
-    sys.setswitchinterval(0.0005)
+    tune_interpreter()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -84,7 +84,7 @@ def holm(p_values: Sequence[float]) -> FloatArray:
 
 @dataclass(frozen=True)
 class Disagreement:
-    """Under squared error, two models' average beats the better one exactly when D exceeds twice their gap."""
+    """In squared error, two models' average beats the better one just when D exceeds twice their gap."""
 
     first: str
     second: str

@@ -9,6 +9,7 @@ from outfold.core.arrays import FloatArray, IntArray
 from outfold.core.metrics import Metric, Truth
 from outfold.core.structure import Structure
 
+FEWEST_UNITS = 5
 _TIME_BLOCKS = 20
 
 

@@ -12,7 +12,8 @@ _CACHE_CELLS = 1 << 16
 
 def best_single(oof: FloatArray, truth: Truth, metric: Metric) -> FloatArray:
     """Return weight 1 for the model with the lowest loss, 0 for the rest."""
-    return np.eye(len(oof))[int(np.argmin([metric.training_loss(truth, column) for column in oof]))]
+    best = int(np.argmin([metric.training_loss(truth, column) for column in oof]))
+    return np.eye(1, len(oof), best).ravel()
 
 
 def greedy_selection(oof: FloatArray, truth: Truth, metric: Metric, steps: int) -> GreedyPath:

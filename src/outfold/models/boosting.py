@@ -70,7 +70,7 @@ class Boosting(BuiltIn):
             (0.0, 1.0) if truth.n_classes else (truth.mean(truth.target), truth.target.std() or 1.0)
         )
         labels = (truth.target - centre) / scale
-        parameters = self._parameters(truth.n_classes, leaf_rows, seed)
+        parameters = self._parameters(truth.n_classes, n_rows, leaf_rows, seed)
         rounds = min(_ROUNDS_WITHOUT_STOPPING, self.max_rounds)
         split = data.structure.holdout(_STOPPING_SHARE, seed) if n_rows >= _FEWEST_ROWS_TO_STOP else None
         if split is not None:
@@ -90,7 +90,7 @@ class Boosting(BuiltIn):
         )
         return FittedBooster(trees_only, truth.n_classes, centre, float(scale))
 
-    def _parameters(self, n_classes: int, leaf_rows: int, seed: int) -> dict[str, Any]:
+    def _parameters(self, n_classes: int, n_rows: int, leaf_rows: int, seed: int) -> dict[str, Any]:
         return {
             "objective": {0: "regression", 2: "binary"}.get(n_classes, "multiclass"),
             "num_class": n_classes if n_classes > 2 else 1,
@@ -99,13 +99,15 @@ class Boosting(BuiltIn):
             "min_data_in_leaf": leaf_rows,
             "min_data_per_group": 2 * leaf_rows,
             "min_data_in_bin": 1,
+            "max_bin": int(np.clip(n_rows // 20, 31, 255)),
+            "path_smooth": leaf_rows / 2,
             "feature_fraction": self.max_features,
             "lambda_l2": self.l2,
             "extra_trees": self.random_thresholds,
             "seed": seed,
             "num_threads": 1,
             "deterministic": True,
-            "force_row_wise": True,
+            "force_col_wise": True,
             "verbosity": -1,
         }
 

@@ -29,7 +29,7 @@ class Design:
     n_levels: IntArray
     offsets: IntArray
     one_hot: IntArray
-    """The output column of each category's slots, end to end from `offsets`; -1 if training had no such row."""
+    """The output column of each category's slots, end to end from `offsets`; -1 if unseen in training."""
     width: int
 
     def transform(self, inputs: Inputs) -> FloatArray:
@@ -65,7 +65,7 @@ def fit_design(inputs: Inputs, *, scaled: bool, impute: bool = True, knots: int 
     matrix, n_levels = inputs.matrix, inputs.n_levels
     terms: list[tuple[float, ...]] = []
     flagged = []
-    for k in np.flatnonzero(n_levels == 0):
+    for k in np.flatnonzero(n_levels == 0).tolist():
         column = matrix[:, k]
         values = column[~np.isnan(column)]
         blanks = len(values) < len(column)
@@ -78,7 +78,7 @@ def fit_design(inputs: Inputs, *, scaled: bool, impute: bool = True, knots: int 
     width = len(terms) + len(flagged)
     categories = np.flatnonzero(n_levels)
     one_hot = [np.empty(0, dtype=np.int64)]
-    for k in categories:
+    for k in categories.tolist():
         seen = np.bincount(level_slots(matrix[:, k], n_levels[k]), minlength=n_levels[k] + 2) > 0
         one_hot.append(np.where(seen, width + np.cumsum(seen) - 1, -1))
         width += int(seen.sum())

@@ -35,7 +35,9 @@ class FittedExternal:
         if hasattr(self.estimator, "predict_proba"):
             probabilities = self.estimator.predict_proba(given)
             return np.asarray(probabilities, dtype=float).reshape(len(inputs), self.n_classes)
-        return np.eye(self.n_classes)[np.asarray(self.estimator.predict(given), dtype=int).ravel()]
+        return np.eye(self.n_classes).take(
+            np.asarray(self.estimator.predict(given), dtype=int).ravel(), axis=0
+        )
 
 
 def _given(design: Design | None, inputs: Inputs) -> Any:

@@ -18,7 +18,7 @@ from outfold.tables.names import find_column
 
 _OWN: dict[str, Learner] = {
     "linear": Linear(),
-    "additive": Linear(knots=8),
+    "additive": Linear(knots=16, alpha=1.5),
     "forest": Forest(),
     "boosting": Boosting(),
     "boosting_random": Boosting(num_leaves=12, random_thresholds=True, max_features=1.0, learning_rate=0.15),
@@ -146,13 +146,9 @@ def _built_in(name: str, classify: bool, study: Study) -> Learner:
 
 def named_models(models: Any) -> tuple[list[str], dict[str, Any], dict[str, dict[str, str]]]:
     """Read Python's `models`. Returns their names, the estimators, and settings for renamed built-ins."""
-    entries = (
-        models.items()
-        if isinstance(models, Mapping)
-        else models
-        if isinstance(models, list | tuple)
-        else [models]
-    )
+    if isinstance(models, Mapping):
+        models = list(models.items())
+    entries = models if isinstance(models, list | tuple) else [models]
     named: dict[str, Any] = {}
     for entry in entries:
         if isinstance(entry, tuple):

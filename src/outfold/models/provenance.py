@@ -69,7 +69,7 @@ def code_identity(estimator: object) -> str:
 
 
 def _own_sources() -> dict[str, Path]:
-    """Return the loaded modules that belong neither to Python, nor to an installed library, nor to Outfold."""
+    """Return the loaded modules that are not Python's, an installed library's or Outfold's."""
     installed = tuple(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib"))
     files = {name: vars(module).get("__file__") for name, module in list(sys.modules.items()) if module}
     return {

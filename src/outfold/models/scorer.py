@@ -50,7 +50,8 @@ def scorer_metric(scorer: Any, classes: tuple[Any, ...], truth: Truth) -> Metric
     """Wrap a scorer, for which greater is better, and try it on constant predictions before any fit."""
     if not callable(scorer) or next(iter(inspect.signature(scorer).parameters), "").startswith("y"):
         raise InputError(
-            f"metric={scorer!r} does not say whether greater is better. Wrap it in sklearn.metrics.make_scorer."
+            f"metric={scorer!r} does not say whether greater is better. "
+            "Wrap it in sklearn.metrics.make_scorer."
         )
     name = getattr(getattr(scorer, "_score_func", scorer), "__name__", "scorer").strip("<>")
     reads_labels = getattr(scorer, "_response_method", None) == "predict"

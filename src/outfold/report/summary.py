@@ -13,13 +13,9 @@ Rows = list[list[str]]
 
 
 def size_text(size_bytes: float) -> str:
-    return (
-        f"{size_bytes / 1e6:.1f} MB"
-        if size_bytes >= 1e6
-        else f"{size_bytes / 1e3:.0f} kB"
-        if size_bytes
-        else "-"
-    )
+    if not size_bytes:
+        return "-"
+    return f"{size_bytes / 1e6:.1f} MB" if size_bytes >= 1e6 else f"{max(size_bytes / 1e3, 1):.0f} kB"
 
 
 def comparison_rows(result: StudyResult) -> Rows:
@@ -78,16 +74,18 @@ def comparison_frame(result: StudyResult) -> pd.DataFrame:
 def holdout_sentence(result: StudyResult) -> str:
     if (test := result.test) is None:
         return "No test set was scored, so the chosen score is slightly optimistic for having been chosen."
-    interval = "" if test.low is None else f" (95% interval {number(test.low)} to {number(test.high)})"
-    return f"On {test.rows} test rows, scored once, {result.chosen} has {result.metric} {number(test.score)}{interval}."
+    score = f"{result.metric} {number(test.score)}"
+    if test.low is not None and test.high is not None:
+        score += f" (95% interval {number(test.low)} to {number(test.high)})"
+    return f"On {test.rows} test rows, scored once, {result.chosen} has {score}."
 
 
 def comparison_text(result: StudyResult) -> str:
     plan = result.plan
     heading = (
         f"{result.name}, {result.rows} rows, {len(result.features)} features, "
-        f"{len(plan.folds) // plan.repeats} {plan.kind} folds{f' x {plan.repeats}' if plan.repeats > 1 else ''}"
-    )
+        f"{len(plan.folds) // plan.repeats} {plan.kind} folds"
+    ) + (f" x {plan.repeats}" if plan.repeats > 1 else "")
     lines = [heading, "", *aligned(comparison_rows(result)), "", *_averaging_lines(result), result.verdict]
     return printable("\n".join(lines + ([holdout_sentence(result)] if result.test else [])))
 
@@ -97,8 +95,9 @@ def _averaging_lines(result: StudyResult) -> list[str]:
     models = {name for pair in result.disagreements for name in (pair.first, pair.second)}
     best = set([name for name in result.ranking() if name in models][:2])
     return [
-        f"Averaging {pair.first} and {pair.second} {'helps' if pair.averaging_helps else 'does not help'}: their "
-        f"disagreement D is {number(pair.disagreement, 3)}, and twice their gap in squared error {number(pair.twice_gap, 3)}."
+        f"Averaging {pair.first} and {pair.second} {'helps' if pair.averaging_helps else 'does not help'}: "
+        f"their disagreement D is {number(pair.disagreement, 3)}, "
+        f"and twice their gap in squared error {number(pair.twice_gap, 3)}."
         for pair in result.disagreements
         if {pair.first, pair.second} == best
     ]
@@ -109,7 +108,7 @@ def monitor_rows(result: MonitorResult) -> Rows:
     for name, watched in [(f"{result.chosen} (frozen)", result.frozen), *result.members.items()]:
         gain = (
             ""
-            if watched.gain is None
+            if watched.gain is None or watched.gain_low is None or watched.gain_high is None
             else f"{signed(watched.gain)} ({signed(watched.gain_low)} to {signed(watched.gain_high)})"
         )
         findings = ["drifted"] * watched.drifted + ["beats the ensemble"] * watched.beats_ensemble

@@ -12,7 +12,7 @@ from outfold.privacy import NO_TELEMETRY
 
 
 def server_environment(home: Home) -> dict[str, str]:
-    """Return the environment of a Prefect server on the home's database, free of the user's Prefect settings."""
+    """Return the environment of a Prefect server on the home's database, free of the user's settings."""
     recorder = "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER"
     return {
         **{name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")},

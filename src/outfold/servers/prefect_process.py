@@ -6,7 +6,7 @@ import os
 import socket
 import sys
 import threading
-from functools import wraps
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -45,13 +45,12 @@ def _flush_often() -> None:
     """The command waits for the recorder's last flush, and its setting takes whole seconds only."""
     from prefect.server.services import task_run_recorder
 
-    consumer = task_run_recorder.consumer
+    consumer: Callable[..., Any] = task_run_recorder.consumer
 
-    @wraps(consumer)
     def hurried(**settings: Any) -> Any:
         return consumer(**settings | {"flush_every": _FLUSH_SECONDS})
 
-    task_run_recorder.consumer = hurried
+    task_run_recorder.consumer = hurried  # type: ignore[assignment]
 
 
 async def _serve(start: threading.Event) -> None:

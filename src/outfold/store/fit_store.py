@@ -1,4 +1,4 @@
-"""Finished fits by key, so that a rerun repeats none. Runs never refer to it: it may be cleared at any time."""
+"""Finished fits by key, so that a rerun repeats none. No run refers to it, so it may be cleared."""
 
 import os
 import pickle

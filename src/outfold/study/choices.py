@@ -195,9 +195,9 @@ def ensemble_recipe(
     if meta == ("ridge" if n_classes else "logistic") or (
         n_classes and settings.columns and meta != "logistic"
     ):
-        task = "classes" if n_classes else "numbers"
+        task = ("classes" if n_classes else "numbers") + (" with columns" if settings.columns else "")
         raise InputError(
-            f"The meta-model {meta} of {name} does not fit {task}{' with columns' if settings.columns else ''}. "
+            f"The meta-model {meta} of {name} does not fit {task}. "
             f"Use {'logistic' if n_classes else 'convex, nonnegative or ridge'}."
         )
     columns = tuple(

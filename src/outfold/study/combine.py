@@ -173,7 +173,8 @@ def in_sample_notices(predictions: dict[str, FloatArray], truth: Truth) -> list[
             if weight > 1.25 or errors[a] < 1e-3 * errors[b]:
                 text = (
                     f"{name!r} looks in-sample: its squared error is {errors[a] / errors[b]:.0%} of "
-                    f"{list(predictions)[b]!r}'s, and it leans toward each row's own target. Check how it was made."
+                    f"{list(predictions)[b]!r}'s, and it leans toward each row's own target. "
+                    "Check how it was made."
                 )
                 notices.append(Notice(code="looks_in_sample", text=text, warning=True))
     return notices

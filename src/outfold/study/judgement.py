@@ -105,8 +105,8 @@ def _eligible(candidates: Mapping[str, CandidateResult], limit: float | None, sh
     if not eligible or (ship in candidates and ship not in eligible):
         name = ship if ship in candidates else min(latencies, key=latencies.__getitem__)
         raise OutfoldError(
-            f"Nothing can be shipped within --max-latency-ms {limit:g}: {name} takes {latencies[name]:.3g} ms "
-            "for one row. Raise the limit; the fits are kept."
+            f"Nothing can be shipped within --max-latency-ms {limit:g}: "
+            f"{name} takes {latencies[name]:.3g} ms for one row. Raise the limit; the fits are kept."
         )
     return eligible
 

@@ -6,7 +6,7 @@ from scipy.special import stdtrit
 from outfold.core.arrays import FloatArray, derive_seed
 from outfold.core.metrics import METRICS, Truth
 from outfold.core.paired import corrected_se
-from outfold.core.resampling import bootstrap_scores, independent_units
+from outfold.core.resampling import FEWEST_UNITS, bootstrap_scores, independent_units
 from outfold.core.verdict import SIGNIFICANCE
 from outfold.errors import InputError
 from outfold.models.predictor import Predictor
@@ -17,8 +17,6 @@ from outfold.schemas.table import FileSettings, TableSettings
 from outfold.tables.loading import load_labelled
 from outfold.tables.table import Table
 
-_FEWEST_UNITS = 5
-
 
 def read_new_rows(settings: Monitoring, model: Predictor) -> Table:
     if model.expectation is None:
@@ -27,9 +25,9 @@ def read_new_rows(settings: Monitoring, model: Predictor) -> Table:
         **settings.model_dump(include=set(FileSettings.model_fields)), **model.expectation.roles
     )
     table = load_labelled(settings.data, roles, model.encoding, str(roles.target), model.classes)
-    if (count := independent_units(table.structure).max() + 1) < _FEWEST_UNITS:
+    if (count := independent_units(table.structure).max() + 1) < FEWEST_UNITS:
         raise InputError(
-            f"{settings.data} has {count} independent rows, groups or times. Collect at least {_FEWEST_UNITS}."
+            f"{settings.data} has {count} independent rows, groups or times. Collect at least {FEWEST_UNITS}."
         )
     return table
 
@@ -80,7 +78,10 @@ def score_frozen(settings: Monitoring, model: Predictor, table: Table) -> Monito
 
     frozen, members = entry(0), {name: entry(k) for k, name in enumerate(names, start=1)}
     findings = _findings(study.candidate, frozen, members)
-    summary = f"{metric.name} is {number(frozen.score)} on {len(units)} new rows, against {number(frozen.study_score)} in the study."
+    summary = (
+        f"{metric.name} is {number(frozen.score)} on {len(units)} new rows, "
+        f"against {number(frozen.study_score)} in the study."
+    )
     return MonitorResult(
         name=settings.label,
         model=settings.run,

@@ -7,7 +7,7 @@ import pandas as pd
 
 from outfold.core.arrays import AnyArray, IntArray, derive_seed, fingerprint
 from outfold.core.metrics import Metric, Truth
-from outfold.core.resampling import bootstrap_scores, independent_units
+from outfold.core.resampling import FEWEST_UNITS, bootstrap_scores, independent_units
 from outfold.errors import InputError
 from outfold.models.predictor import Predictor
 from outfold.schemas.notice import Notice
@@ -19,7 +19,6 @@ from outfold.tables.reading import read_frame
 from outfold.tables.table import Table
 
 _SAMPLED_HASHES = 64
-_FEWEST_UNITS = 5
 
 
 class SealedTestSet:
@@ -38,7 +37,7 @@ class SealedTestSet:
         truth = Truth(table.target, table.weights, len(table.classes), predictor.positive)
         units = independent_units(table.structure)
         low = high = None
-        if units.max() + 1 >= _FEWEST_UNITS:
+        if units.max() + 1 >= FEWEST_UNITS:
             draws = bootstrap_scores(
                 truth, [(predictions, threshold)], metric, units, derive_seed(seed, "test")
             )
@@ -54,7 +53,10 @@ class SealedTestSet:
             sample=self.row_hashes[:_SAMPLED_HASHES].tolist(),
             procedure=fingerprint(np.sort(predictions, axis=0).astype(np.float32), threshold),
         )
-        text = f"{repeated} of {score.rows} test rows repeat the features of a development row, which flatters the test score."
+        text = (
+            f"{repeated} of {score.rows} test rows repeat the features of a development row, "
+            "which flatters the test score."
+        )
         return score, [Notice(code="test_repeats_development", text=text, warning=True)] if repeated else []
 
     def check(self, metric: Metric) -> None:

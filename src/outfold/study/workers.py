@@ -20,7 +20,7 @@ def core_count() -> int:
 
 @contextmanager
 def single_threaded_libraries() -> Iterator[None]:
-    """Our threads fill the cores, so BLAS gets one each. That also keeps sums in the same order on every run."""
+    """Our threads fill the cores, so BLAS gets one each. That also fixes the order of its sums."""
     with ThreadpoolController().limit(limits=1), warnings.catch_warnings():
         # Built-in models stop at a fixed number of iterations on purpose.
         warnings.filterwarnings(
@@ -63,7 +63,8 @@ def workers(data: Dataset, jobs: int, dask: str | None) -> Iterator[Workers]:
         client.wait_for_workers(1, timeout=30)
     except (OSError, ValueError):
         raise OutfoldError(
-            f"No Dask scheduler with a worker answers at {hide_passwords(dask)}. Start one, or leave out --dask."
+            f"No Dask scheduler with a worker answers at {hide_passwords(dask)}. "
+            "Start one, or leave out --dask."
         ) from None
     with client:
         # As a task's result, not scattered: Dask can then remake it even if every worker that held it dies.

@@ -17,7 +17,8 @@ def audit_run(tracker: Tracker, run_id: str) -> list[str]:
     kind = run.data.tags.get("outfold.kind")
     if kind not in ("compare", "combine") or run.info.status != "FINISHED":
         raise InputError(
-            f"Run {run_id} is a {run.info.status} {kind or 'foreign'} run. Name a finished compare or combine."
+            f"Run {run_id} is a {run.info.status} {kind or 'foreign'} run. "
+            "Name a finished compare or combine."
         )
     with tempfile.TemporaryDirectory() as scratch:
         tracker.download(run, Path(scratch))
@@ -38,7 +39,7 @@ def audit_run(tracker: Tracker, run_id: str) -> list[str]:
         _compare(tracker, children[child.name[:250]], child)
     return [
         *checked,
-        f"MLflow's metrics, parameters and tags agree, in the study and its {len(entry.children)} child runs.",
+        f"MLflow's metrics, parameters and tags agree, in the study and {len(entry.children)} child runs.",
     ]
 
 

@@ -32,7 +32,7 @@ class Entry:
 
 
 def key(name: str) -> str:
-    """One forbidden character in one name would fail MLflow's whole batch. A hash keeps changed names apart."""
+    """One forbidden character would fail MLflow's whole batch. A hash keeps changed names apart."""
     safe = re.sub(r"[^\w-]", "_", name)[:80]
     return name if safe == name else f"{safe}-{fingerprint(name)[:6]}"
 

@@ -28,12 +28,12 @@ def grow_forest(
     """Grow a forest on `matrix`, shape (n_rows, n_features), where NaN is a blank.
 
     A feature with `n_levels` above 0 holds level codes. `target` holds numbers if `n_classes` is 0, and
-    class codes otherwise. Leaf and split sizes count distinct rows. Rows of weight 0 are never drawn.
+    class codes otherwise. Leaf and split sizes count distinct rows. Rows are drawn by weight.
     """
     training = rank_table(matrix, n_levels, target, n_classes, weights)
     sampler = Bootstrap(training.weights, max_samples if bootstrap else None)
     return fit_trees(
-        training,
+        training.unweighted() if bootstrap else training,
         checked_limits(max_features, min_samples_leaf, min_samples_split, max_depth),
         sampler.unpruned if bootstrap else sampler.everything,
         max_rows=sampler.size,

@@ -57,7 +57,7 @@ def grow_pool(
 
     limits = checked_limits(len(n_levels), min_samples_leaf, 2, max_depth)
     return fit_trees(
-        training,
+        training.unweighted(),
         limits._replace(shuffle_features=bool(random_ties)),
         draw,
         max_rows=sampler.max_rows,

@@ -15,11 +15,16 @@ HELD_OUT_SHARE = 1 / 3
 
 
 class Bootstrap:
-    """Draws with replacement from the rows of positive weight, at a cost that follows the draw's size."""
+    """Draws rows with replacement, in proportion to their weights, at a cost that follows the draw's size.
+
+    Scaling a drawn row by its weight would not do: a leaf of light rows would still predict their target.
+    """
 
     def __init__(self, weights: FloatArray, max_samples: int | None) -> None:
         self.rows = np.flatnonzero(weights)
         self.size = len(self.rows)
+        positive = weights[self.rows]
+        self._shares = np.cumsum(positive / positive.sum())[:-1] if np.ptp(positive) else None
         if max_samples is not None:
             check_count("max_samples", max_samples)
             self.size = min(self.size, int(max_samples))
@@ -41,11 +46,11 @@ class Bootstrap:
         places, counts = self._draw(random)
         sample = _sample(self.rows[places], counts, random)._replace(penalty=0.0)
         if method == "oob" and structure.independent:
-            spare = self._out_of_bag(places, random)
+            spare, spare_counts = self._out_of_bag(places, random)
             roles = np.repeat(np.array([TRAIN, HELD_OUT], dtype=np.uint8), [len(places), len(spare)])
             return sample._replace(
                 rows=np.append(sample.rows, self.rows[spare]),
-                counts=np.append(counts, np.ones_like(spare)),
+                counts=np.append(counts, spare_counts),
                 roles=roles[np.newaxis],
             )
         drawn = structure.take(sample.rows)
@@ -58,16 +63,23 @@ class Bootstrap:
         return sample._replace(roles=_roles([holdout] if holdout else [], len(places)))
 
     def _draw(self, random: np.random.Generator) -> tuple[IntArray, IntArray]:
-        draws = random.integers(len(self.rows), size=self.size)
+        if self._shares is None:
+            draws = random.integers(len(self.rows), size=self.size)
+        else:
+            draws = np.searchsorted(self._shares, np.sort(random.random(self.size)), side="right")
         if 4 * self.size < len(self.rows):
             return np.unique(draws, return_counts=True)
         counts = np.bincount(draws)
         places = np.flatnonzero(counts > 0)
         return places, counts[places]
 
-    def _out_of_bag(self, places: IntArray, random: np.random.Generator) -> IntArray:
-        offered = np.arange(self.size) if self.size == len(self.rows) else self._draw(random)[0]
-        return offered[~np.isin(offered, places, assume_unique=True)]
+    def _out_of_bag(self, places: IntArray, random: np.random.Generator) -> tuple[IntArray, IntArray]:
+        if self._shares is None and self.size == len(self.rows):
+            offered, counts = np.arange(self.size), np.ones(self.size, dtype=np.int64)
+        else:
+            offered, counts = self._draw(random)
+        spare = ~np.isin(offered, places, assume_unique=True)
+        return offered[spare], counts[spare]
 
 
 def _sample(rows: IntArray, counts: IntArray, random: np.random.Generator) -> Sample:

@@ -27,6 +27,10 @@ class Training(NamedTuple):
     scale: float
     n_classes: int
 
+    def unweighted(self) -> "Training":
+        """For samples that are already drawn by weight."""
+        return self._replace(weights=np.sign(self.weights))
+
 
 def rank_table(
     matrix: FloatArray, n_levels: IntArray, target: AnyArray, n_classes: int, weights: FloatArray | None
