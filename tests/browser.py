@@ -3,7 +3,8 @@
 import shutil
 from contextlib import contextmanager
 
-import pytest
+from playwright.sync_api import sync_playwright
+from programs import require
 
 QUIET = [
     "--disable-background-networking",
@@ -18,11 +19,8 @@ QUIET = [
 @contextmanager
 def chromium_page(width=1280, height=800):
     """Yield a Playwright page on the Chromium found on PATH."""
-    playwright = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
-    executable = shutil.which("chromium") or shutil.which("chromium-browser")
-    if executable is None:
-        pytest.skip("no chromium on PATH")
-    with playwright.sync_playwright() as driver:
+    executable = require(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
+    with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=executable, args=QUIET)
         try:
             yield browser.new_page(viewport={"width": width, "height": height})

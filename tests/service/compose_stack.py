@@ -12,8 +12,8 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-import pytest
 import yaml
+from programs import require
 from running import clean_environment, eventually, free_ports
 
 COMPOSE_FILE = Path(__file__).parents[2] / "docker-compose.yml"
@@ -28,9 +28,7 @@ socket.getaddrinfo = lambda host, *a, **k: resolve("127.0.0.1" if host in {names
 
 def postgres_programs():
     found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    if found is None:
-        pytest.skip("PostgreSQL is not installed")
-    return Path(found).resolve().parent
+    return Path(require(found, "PostgreSQL")).resolve().parent
 
 
 class Stack:

@@ -8,6 +8,7 @@ from pathlib import Path
 import httpx
 import pytest
 import yaml
+from programs import require
 from service.compose_stack import COMPOSE_FILE, Stack
 from service.harness import SMALL_STUDY, Servers, write_houses
 
@@ -37,9 +38,8 @@ def stack():
 
 
 def test_docker_compose_accepts_the_file():
-    if shutil.which("docker-compose") is None:
-        pytest.skip("no docker-compose on PATH")
-    command = ["docker-compose", "--file", COMPOSE_FILE, "--profile", "dask", "config"]
+    compose = require(shutil.which("docker-compose"), "docker-compose")
+    command = [compose, "--file", COMPOSE_FILE, "--profile", "dask", "config"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     services = {"postgres", "prefect", "mlflow", "worker", "dask-scheduler", "dask-worker"}
