@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-import cloudpickle
 import numpy as np
 
 from outfold.core.arrays import FloatArray, IntArray, fingerprint
@@ -17,6 +16,7 @@ from outfold.core.plan import FINAL
 from outfold.models.dataset import Dataset
 from outfold.models.model import FittedModel, Model, check_finite
 from outfold.models.provenance import code_identity, library_versions
+from outfold.models.size import learnt_bytes
 from outfold.schemas.result import FitRecord
 from outfold.store.fit_store import FitStore
 from outfold.study.design import POOL, StudyDesign
@@ -41,10 +41,6 @@ class FitSource(Protocol):
         """Return the model's fit on the plan's training set of that name, waiting for it if need be."""
 
 
-def pickled_size(model: FittedModel) -> int:
-    return len(cloudpickle.dumps(model))
-
-
 def make_fit(
     data: Dataset, model: Model, metric: Metric, record: FitRecord, train: IntArray, predict: IntArray
 ) -> Fit:
@@ -55,7 +51,7 @@ def make_fit(
         fitted, point, tuning = model.fit(data.take(train), metric, record.seed)
         predictions = fitted.predict(data.inputs.take(predict if len(predict) else train[:1]))[: len(predict)]
         check_finite(predictions)
-        size = pickled_size(fitted) if record.training == FINAL else 0
+        size = learnt_bytes(fitted) if record.training == FINAL else 0
     except Exception as error:
         return Fit(np.empty(0), failure=" ".join(f"{type(error).__name__}: {error}".split())[:300])
     seconds = time.perf_counter() - started - sum(fit.seconds for fit in tuning)

@@ -9,9 +9,10 @@ import numpy as np
 from outfold.core import ordering
 from outfold.core.arrays import FloatArray, IntArray
 from outfold.models.model import FittedModel, with_seen_classes
+from outfold.models.size import learnt_bytes
 from outfold.models.trees import FittedTrees
 from outfold.study.design import BAGGING, POOL, PRUNED_BAGGING
-from outfold.study.fits import Fit, pickled_size
+from outfold.study.fits import Fit
 from outfold.study.work import Work
 
 
@@ -39,7 +40,7 @@ def prune_pool(work: Work, fold: str) -> None:
     model, pool = pool_of(work, fold)
     pruned = replace(model, fitted=replace(pool, trees=pool.trees.select(work.orderings[fold].kept)))
     inputs = work.design.data.inputs.take(work.design.plan.predicted[fold])
-    work.pruned[fold] = Fit(pruned.predict(inputs), model=pruned, size_bytes=pickled_size(pruned))
+    work.pruned[fold] = Fit(pruned.predict(inputs), model=pruned, size_bytes=learnt_bytes(pruned))
 
 
 def pool_of(work: Work, fold: str) -> tuple[FittedModel, FittedTrees]:

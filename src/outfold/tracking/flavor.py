@@ -5,9 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from mlflow.exceptions import BAD_REQUEST, MlflowException
 
 from outfold.errors import InputError
 from outfold.models.predictor import Predictor, load_predictor
+
+
+class RefusedRows(MlflowException, InputError):
+    """MLflow's server passes on the text of its own exceptions only."""
 
 
 @dataclass(frozen=True)
@@ -15,7 +20,10 @@ class ServedModel:
     predictor: Predictor
 
     def predict(self, rows: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        return self.predictor.predict_table(rows if isinstance(rows, pd.DataFrame) else _frame(rows))
+        try:
+            return self.predictor.predict_table(rows if isinstance(rows, pd.DataFrame) else _frame(rows))
+        except InputError as error:
+            raise RefusedRows(str(error), BAD_REQUEST) from None
 
     def get_raw_model(self) -> Predictor:
         return self.predictor
