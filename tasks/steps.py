@@ -1,7 +1,8 @@
 """Each step of a study as a Prefect task, and the runner that submits them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import cache
 from typing import Any
 
@@ -42,12 +43,15 @@ class TaskSubmitter:
     def __init__(self) -> None:
         self.jobs = 1
         self.submitted = 0
+        self.on_interrupt: Callable[[], None] = lambda: None
         self._latest: dict[str, list[PrefectFuture[None]]] = {}
 
     def __call__(self, step: Step, work: object, calls: Sequence[tuple[str, ...]]) -> None:
         futures: dict[str, list[PrefectFuture[None]]] = defaultdict(list)
         runner: ThreadPoolTaskRunner[Any] = ThreadPoolTaskRunner(max_workers=self.jobs)
-        with runner:
+        with runner, ExitStack() as unless_finished:
+            # Prefect's runner waits for the running tasks, even after Ctrl-C.
+            unless_finished.callback(self.on_interrupt)
             for names in calls:
                 parameters = {"work": work, "label": " ".join((step.__name__, *names)), "names": names}
                 futures[names[-1]].append(
@@ -56,6 +60,7 @@ class TaskSubmitter:
             finished = [future for fold in futures.values() for future in fold]
             for future in finished:
                 future.wait()
+            unless_finished.pop_all()
         self.submitted += len(calls)
         self._latest.update(futures)
         for future in finished:

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -13,6 +13,7 @@ import numpy as np
 from outfold.core.arrays import FloatArray, IntArray, fingerprint
 from outfold.core.metrics import METRICS, Metric
 from outfold.core.plan import FINAL
+from outfold.errors import OutfoldError
 from outfold.models.dataset import Dataset
 from outfold.models.model import FittedModel, Model, check_finite
 from outfold.models.provenance import code_identity, library_versions
@@ -98,10 +99,27 @@ class _Maker:
         return made
 
 
+class QueuedFits:
+    """A FitSource on fits that are under way."""
+
+    def __init__(self, futures: dict[tuple[str, str], Future[Fit]]) -> None:
+        self._futures = futures
+        self._abandoned: Future[Fit] = Future()
+
+    def __call__(self, model: str, training: str) -> Fit:
+        future = self._futures[model, training]
+        wait([future, self._abandoned], return_when=FIRST_COMPLETED)
+        return (future if future.done() else self._abandoned).result()
+
+    def abandon(self) -> None:
+        """Release every step that waits for a fit."""
+        self._abandoned.set_exception(OutfoldError("The study was interrupted."))
+
+
 @contextmanager
 def queued_fits(
     design: StudyDesign, store: FitStore | None = None, progress: Progress | None = None
-) -> Iterator[FitSource]:
+) -> Iterator[QueuedFits]:
     """Start every base fit of the study at once, so that they overlap whatever else must start up."""
     with single_threaded_libraries(), workers(design.data, design.jobs, design.dask) as team:
         maker = _Maker(design, store, team)
@@ -109,7 +127,7 @@ def queued_fits(
             futures = {job: pool.submit(maker.obtain, *job) for job in _largest_first(design)}
             if progress is not None:
                 _report(list(futures.values()), progress)
-            yield lambda model, training: futures[model, training].result()
+            yield QueuedFits(futures)
 
 
 def _largest_first(design: StudyDesign) -> list[tuple[str, str]]:

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from mlflow.exceptions import BAD_REQUEST, MlflowException
+from mlflow.exceptions import MlflowException
+from mlflow.protos.databricks_pb2 import BAD_REQUEST
 
 from outfold.errors import InputError
 from outfold.models.predictor import Predictor, load_predictor
