@@ -24,6 +24,8 @@ def loss_of(file: Path, target: pd.Series) -> float:
     probabilities = predictions.filter(like="proba_").sort_index(axis=1)
     if probabilities.empty:
         return float(root_mean_squared_error(target, predictions.prediction))
+    # The peer's probabilities are in single precision.
+    probabilities = probabilities.div(probabilities.sum(axis=1), axis=0)
     return float(log_loss("proba_" + target, probabilities, labels=list(probabilities)))
 
 

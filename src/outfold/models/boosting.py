@@ -11,6 +11,7 @@ from pydantic import Field
 from outfold.core.arrays import FloatArray, IntArray
 from outfold.models.dataset import Dataset, Fitted, Inputs
 from outfold.models.learner import BuiltIn
+from outfold.models.quantile_scale import QuantileScale, fit_quantile_scale
 
 if TYPE_CHECKING:
     import lightgbm
@@ -19,7 +20,7 @@ _STOPPING_SHARE = 0.15
 _FEWEST_ROWS_TO_STOP = 40
 _ROUNDS_WITHOUT_STOPPING = 50
 _ROUNDS_BETWEEN_CHECKS = 5
-_REFIT_BELOW_ROWS = 3_000
+_LEAST_GAIN = 3e-4
 
 
 @cache
@@ -38,23 +39,27 @@ class FittedBooster:
     n_classes: int
     centre: float
     scale: float
+    quantiles: QuantileScale
 
     def predict(self, inputs: Inputs) -> FloatArray:
-        values = np.asarray(self.booster.predict(inputs.matrix, num_threads=1))
+        values = np.asarray(self.booster.predict(self.quantiles.transform(inputs).matrix, num_threads=1))
         if self.n_classes == 2:
             return np.column_stack([1 - values, values])
         return values if self.n_classes else values * self.scale + self.centre
 
 
 class Boosting(BuiltIn):
-    learning_rate: float = Field(0.1, gt=0, le=1)
+    learning_rate: float = Field(0.12, gt=0, le=1)
     num_leaves: int = Field(31, ge=2, le=4096)
-    min_samples_leaf: int = Field(20, ge=1)
-    max_features: float = Field(0.7, gt=0, le=1)
+    min_samples_leaf: int = Field(10, ge=1)
+    max_features: float = Field(0.8, gt=0, le=1)
     l2: float = Field(1.0, ge=0)
+    smoothing: float = Field(1.5, ge=0)
     random_thresholds: bool = False
+    linear_leaves: bool = False
     max_rounds: int = Field(1000, ge=1)
     patience: int = Field(20, ge=1)
+    refit_below: int = Field(3_000, ge=0)
 
     def identity(self) -> str:
         return f"{self!r} lightgbm={lightgbm_loads()}"
@@ -71,6 +76,8 @@ class Boosting(BuiltIn):
         )
         labels = (truth.target - centre) / scale
         parameters = self._parameters(truth.n_classes, n_rows, leaf_rows, seed)
+        quantiles = fit_quantile_scale(data.inputs) if parameters["linear_tree"] else QuantileScale()
+        data = data.with_inputs(quantiles.transform(data.inputs))
         rounds = min(_ROUNDS_WITHOUT_STOPPING, self.max_rounds)
         split = data.structure.holdout(_STOPPING_SHARE, seed) if n_rows >= _FEWEST_ROWS_TO_STOP else None
         if split is not None:
@@ -79,7 +86,7 @@ class Boosting(BuiltIn):
                 parameters, training, _rows(data, labels, parameters, split.test, training)
             )
         # The held-out rows matter where they are few, or the latest, or whole groups.
-        if split is None or n_rows < _REFIT_BELOW_ROWS or not data.structure.independent:
+        if split is None or n_rows < self.refit_below or not data.structure.independent:
             booster = import_module("lightgbm").Booster(
                 parameters, _rows(data, labels, parameters, np.arange(n_rows))
             )
@@ -88,7 +95,7 @@ class Boosting(BuiltIn):
         trees_only = import_module("lightgbm").Booster(
             model_str=booster.model_to_string(num_iteration=rounds)
         )
-        return FittedBooster(trees_only, truth.n_classes, centre, float(scale))
+        return FittedBooster(trees_only, truth.n_classes, centre, float(scale), quantiles)
 
     def _parameters(self, n_classes: int, n_rows: int, leaf_rows: int, seed: int) -> dict[str, Any]:
         return {
@@ -99,11 +106,13 @@ class Boosting(BuiltIn):
             "min_data_in_leaf": leaf_rows,
             "min_data_per_group": 2 * leaf_rows,
             "min_data_in_bin": 1,
-            "max_bin": int(np.clip(n_rows // 20, 31, 255)),
-            "path_smooth": leaf_rows / 2,
+            "max_bin": int(np.clip(n_rows // 4, 63, 255)),
+            "path_smooth": self.smoothing * leaf_rows,
             "feature_fraction": self.max_features,
             "lambda_l2": self.l2,
             "extra_trees": self.random_thresholds,
+            "linear_tree": self.linear_leaves and not n_classes,
+            "linear_lambda": self.l2,
             "seed": seed,
             "num_threads": 1,
             "deterministic": True,
@@ -122,7 +131,7 @@ class Boosting(BuiltIn):
             booster.update()
             if done % _ROUNDS_BETWEEN_CHECKS == 0 or done == 1:
                 loss = booster.eval_valid()[0][2]
-                if loss < best_loss * (1 - 1e-4):
+                if loss < best_loss * (1 - _LEAST_GAIN):
                     best_loss, best_round = loss, done
                 elif done - best_round >= self.patience:
                     break

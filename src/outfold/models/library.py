@@ -21,10 +21,25 @@ _OWN: dict[str, Learner] = {
     "additive": Linear(knots=16, alpha=1.5),
     "forest": Forest(),
     "boosting": Boosting(),
-    "boosting_random": Boosting(num_leaves=12, random_thresholds=True, max_features=1.0, learning_rate=0.15),
-    "boosting_slow": Boosting(learning_rate=0.03, max_features=0.5, max_rounds=5000, patience=60),
+    "boosting_random": Boosting(
+        num_leaves=20,
+        random_thresholds=True,
+        linear_leaves=True,
+        smoothing=0.5,
+        learning_rate=0.14,
+        refit_below=10_000,
+    ),
+    "boosting_slow": Boosting(
+        learning_rate=0.03, max_features=0.6, max_rounds=5000, patience=60, refit_below=100_000
+    ),
     "boosting_deep": Boosting(
-        learning_rate=0.05, num_leaves=127, min_samples_leaf=5, max_features=0.5, max_rounds=3000, patience=40
+        learning_rate=0.05,
+        num_leaves=127,
+        min_samples_leaf=5,
+        max_features=0.5,
+        smoothing=1,
+        patience=40,
+        refit_below=100_000,
     ),
     "boosting_shallow": Boosting(num_leaves=5, max_rounds=5000, patience=60),
 }
