@@ -106,7 +106,10 @@ class Boosting(BuiltIn):
             "min_data_in_leaf": leaf_rows,
             "min_data_per_group": 2 * leaf_rows,
             "min_data_in_bin": 1,
-            "max_bin": int(np.clip(n_rows // 4, 63, 255)),
+            # These two spare the splits of rows that are already fitted, which cost time and gain nothing.
+            "min_sum_hessian_in_leaf": 0.1,
+            "min_gain_to_split": 1e-3,
+            "max_bin": int(np.clip(n_rows // 10, 63, 255)),
             "path_smooth": self.smoothing * leaf_rows,
             "feature_fraction": self.max_features,
             "lambda_l2": self.l2,
@@ -133,7 +136,7 @@ class Boosting(BuiltIn):
                 loss = booster.eval_valid()[0][2]
                 if loss < best_loss * (1 - _LEAST_GAIN):
                     best_loss, best_round = loss, done
-                elif done - best_round >= self.patience:
+                elif done - best_round >= max(self.patience, best_round // 6):
                     break
         return booster, best_round
 

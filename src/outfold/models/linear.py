@@ -8,9 +8,6 @@ from outfold.models.dataset import Dataset
 from outfold.models.design import FittedLinear, fit_design
 from outfold.models.learner import BuiltIn
 
-# Past this many coefficients a Newton step costs more than the iterations it saves.
-_NEWTON_COEFFICIENTS = 400
-
 
 class Linear(BuiltIn):
     alpha: float = Field(1.0, gt=0)
@@ -22,10 +19,10 @@ class Linear(BuiltIn):
         if not truth.n_classes:
             ridge = Ridge(alpha=self.alpha, copy_X=False).fit(matrix, truth.target, data.unit_weights)
             return FittedLinear(design, ridge.coef_, np.array(ridge.intercept_))
-        small = design.width * (truth.n_classes if truth.n_classes > 2 else 1) <= _NEWTON_COEFFICIENTS
-        logistic = LogisticRegression(
-            C=1 / self.alpha, solver="newton-cholesky" if small else "lbfgs", tol=3e-4, max_iter=200
-        ).fit(matrix, truth.target, data.unit_weights)
+        # The gradient is a mean over rows, so it is small from the start where one class fills the table.
+        tolerance = np.clip((1 - truth.constant().max()) / 100, 1e-5, 1e-3)
+        logistic = LogisticRegression(C=1 / self.alpha, solver="newton-cg", tol=tolerance, max_iter=30)
+        logistic.fit(matrix.astype(np.float32), truth.target, data.unit_weights)
         # Two classes have one row of coefficients: the first class's score is zero.
         missing = truth.n_classes - len(logistic.coef_)
         coefficients = np.pad(logistic.coef_.T, ((0, 0), (missing, 0)))

@@ -24,7 +24,7 @@ def single_threaded_libraries() -> Iterator[None]:
     with ThreadpoolController().limit(limits=1), warnings.catch_warnings():
         # Built-in models stop at a fixed number of iterations on purpose.
         warnings.filterwarnings(
-            "ignore", module=r"sklearn\.(linear_model\._(logistic|glm|sag)|neural_network)"
+            "ignore", module=r"sklearn\.(linear_model\._(logistic|glm|sag)|neural_network|utils\.optimize)"
         )
         warnings.filterwarnings("ignore", message="The number of unique classes is greater than 50%")
         yield
