@@ -136,7 +136,7 @@ class Boosting(BuiltIn):
                 loss = booster.eval_valid()[0][2]
                 if loss < best_loss * (1 - _LEAST_GAIN):
                     best_loss, best_round = loss, done
-                elif done - best_round >= max(self.patience, best_round // 6):
+                elif done - best_round >= self.patience:
                     break
         return booster, best_round
 
