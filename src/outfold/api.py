@@ -14,6 +14,7 @@ from outfold.models.predictor import Predictor
 from outfold.report.summary import comparison_frame, comparison_text
 from outfold.schemas.result import StudyResult
 from outfold.schemas.study import Study, load_study
+from outfold.servers.tuning import borrowed_interpreter
 from outfold.study.conclusion import Outcome, conclude
 from outfold.study.fits import queued_fits
 from outfold.study.prepare import PythonObjects, prepare
@@ -94,7 +95,8 @@ def compare(
     if track:
         from outfold.flows.launch import launch_compare
 
-        outcome = launch_compare(prepared).output.outcome
+        with borrowed_interpreter():
+            outcome = launch_compare(prepared).output.outcome
         assert outcome is not None
         return Comparison.of(outcome)
     with queued_fits(prepared.design) as fits:

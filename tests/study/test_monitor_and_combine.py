@@ -113,3 +113,12 @@ def test_with_two_classes_one_column_is_the_positive_class(tmp_path):
     assert result.candidates["model_0"].score == pytest.approx(np.mean((frame.model_0 - frame.y) ** 2))
     with pytest.raises(InputError, match="not probabilities"):
         combined(frame.assign(model_1=frame.model_1 * 3), tmp_path)
+
+
+def test_a_given_column_may_be_named_like_an_ensemble(tmp_path):
+    frame = regression_table().rename(columns={"a": "bagging", "b": "average"})
+    result = combined(frame[["bagging", "average", "y"]], tmp_path, metric="mse").result
+    assert result.candidates["bagging (given)"].score == pytest.approx(
+        np.mean((frame.bagging - frame.y) ** 2)
+    )
+    assert list(result.candidates["average"].final.weights) == ["bagging (given)", "average (given)"]

@@ -10,6 +10,8 @@ from outfold.core.paired import PairedDifference, holm, paired_difference
 
 Evidence = Literal["clear", "probable", "tie"]
 SIGNIFICANCE = 0.05
+# A whole standard error gives up over 3% of the loss on small tables of classes, in simulation.
+_NOISE_ALLOWED = 2 / 3
 
 
 class Cost(NamedTuple):
@@ -46,11 +48,11 @@ class Contest:
         return self._by_pair.get((over, candidate)) or self._by_pair[candidate, over].reversed()
 
     def keeps_up(self, candidate: str, leader: str) -> bool:
-        """Whether the gap is at most the larger of the margin and one corrected standard error."""
+        """Whether the gap is at most the larger of the margin and two thirds of its corrected standard error."""
         if candidate == leader:
             return True
         gap = self.gain(leader, over=candidate)
-        return gap.mean <= max(self.margin * abs(self.means[leader]), gap.se)
+        return gap.mean <= max(self.margin * abs(self.means[leader]), _NOISE_ALLOWED * gap.se)
 
     def verdict(self, costs: Mapping[str, Cost], eligible: Collection[str], ship: str = "verdict") -> Verdict:
         """`ship` is "verdict", "leader" or a name. Among equal costs, the better score is preferred."""

@@ -1,7 +1,9 @@
-"""Interpreter settings for a process that exists to run one flow."""
+"""Interpreter settings for a process that runs a flow."""
 
 import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 def tune_interpreter() -> None:
@@ -9,3 +11,15 @@ def tune_interpreter() -> None:
     gc.set_threshold(1_500_000, 50, 50)
     # A fit needs the GIL back after every boosting round, while the main thread is busy importing.
     sys.setswitchinterval(0.0005)
+
+
+@contextmanager
+def borrowed_interpreter() -> Iterator[None]:
+    """Tune a caller's process, and hand it back as it was."""
+    thresholds, interval = gc.get_threshold(), sys.getswitchinterval()
+    tune_interpreter()
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+        sys.setswitchinterval(interval)

@@ -18,7 +18,7 @@ from outfold.study.design import POOL, POOL_CANDIDATES
 from outfold.tables.names import find_column
 
 OOF_ENSEMBLES = ("best_single", "average", "greedy", "stack")
-_RESERVED = (*OOF_ENSEMBLES, *POOL_CANDIDATES, POOL, "row", "fold", "verdict", "leader")
+RESERVED = (*OOF_ENSEMBLES, *POOL_CANDIDATES, POOL, "row", "fold", "verdict", "leader")
 _SMALL_TABLE_ROWS = 1_000
 
 
@@ -149,7 +149,7 @@ def choose_recipes(
     """`families` maps each listed model to the models it stands for. Every model is a candidate too."""
     models = [name for family in families.values() for name in family]
     for name in [*models, *(name for name in definitions if name not in OOF_ENSEMBLES)]:
-        if name in _RESERVED or [*models, *definitions].count(name) > 1:
+        if name in RESERVED or [*models, *definitions].count(name) > 1:
             raise InputError(f"The name {name!r} is taken. Give that model or ensemble another name.")
     recipes = {name: Recipe(kind="single", members=(name,)) for name in models}
     members_of = {**{name: [name] for name in models}, **families}

@@ -77,7 +77,9 @@ def prepare_combination(settings: Combination) -> Given:
     data = dataset(table, positive)
     n_classes, n_rows = len(table.classes), len(table.target)
     readers = {
-        name: FittedModel(given.read, None, given, False, n_classes, np.arange(n_classes), n_rows)
+        f"{name} (given)" if name in choices.RESERVED else name: FittedModel(
+            given.read, None, given, False, n_classes, np.arange(n_classes), n_rows
+        )
         for name, given in _models(table, positive).items()
     }
     if not 2 <= len(readers) <= limits.MAX_MODELS:
