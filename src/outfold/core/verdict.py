@@ -48,7 +48,7 @@ class Contest:
         return self._by_pair.get((over, candidate)) or self._by_pair[candidate, over].reversed()
 
     def keeps_up(self, candidate: str, leader: str) -> bool:
-        """Whether the gap is at most the larger of the margin and two thirds of its corrected standard error."""
+        """Whether the gap is within the margin, or within the noise allowed."""
         if candidate == leader:
             return True
         gap = self.gain(leader, over=candidate)

@@ -72,7 +72,7 @@ class Forest(BuiltIn):
 
     def _features_to_try(self, data: Dataset, seed: int) -> float:
         """A third of the features suits noisy numbers. Where a few decide the target, all do far better."""
-        n_rows, n_features = data.inputs.matrix.shape
+        n_rows, n_features = len(data.inputs), len(data.inputs.features)
         if self.max_features:
             return self.max_features * n_features
         if data.truth.n_classes:
