@@ -53,6 +53,8 @@ class Boosting(BuiltIn):
     num_leaves: int = Field(31, ge=2, le=4096)
     min_samples_leaf: int = Field(10, ge=1)
     max_features: float = Field(0.8, gt=0, le=1)
+    subsample: float = Field(1.0, gt=0, le=1)
+    min_gain: float = Field(1e-3, ge=0)
     l2: float = Field(1.0, ge=0)
     smoothing: float = Field(1.5, ge=0)
     random_thresholds: bool = False
@@ -108,10 +110,12 @@ class Boosting(BuiltIn):
             "min_data_in_bin": 1,
             # These two spare the splits of rows that are already fitted, which cost time and gain nothing.
             "min_sum_hessian_in_leaf": 0.1,
-            "min_gain_to_split": 1e-3,
+            "min_gain_to_split": self.min_gain,
             "max_bin": int(np.clip(n_rows // 10, 63, 255)),
             "path_smooth": self.smoothing * leaf_rows,
             "feature_fraction": self.max_features,
+            "bagging_fraction": self.subsample,
+            "bagging_freq": 1,
             "lambda_l2": self.l2,
             "extra_trees": self.random_thresholds,
             "linear_tree": self.linear_leaves and not n_classes,

@@ -16,32 +16,23 @@ from outfold.models.trees import Forest
 from outfold.schemas.study import ModelSettings, Study
 from outfold.tables.names import find_column
 
+_CAREFUL: dict[str, Any] = {"min_gain": 0, "refit_below": 30_000}
+_SLOW: dict[str, Any] = _CAREFUL | {"max_rounds": 4000, "patience": 50}
 _OWN: dict[str, Learner] = {
     "linear": Linear(),
     "additive": Linear(knots=16, alpha=1.5),
     "forest": Forest(),
     "boosting": Boosting(),
     "boosting_random": Boosting(
-        num_leaves=20,
-        random_thresholds=True,
-        linear_leaves=True,
-        smoothing=0.5,
-        learning_rate=0.14,
-        refit_below=10_000,
+        num_leaves=28, random_thresholds=True, linear_leaves=True, smoothing=0.5, **_CAREFUL
     ),
     "boosting_slow": Boosting(
-        learning_rate=0.03, max_features=0.6, max_rounds=5000, patience=60, refit_below=100_000
+        learning_rate=0.04, num_leaves=24, min_samples_leaf=3, subsample=0.6, smoothing=0, l2=3, **_SLOW
     ),
     "boosting_deep": Boosting(
-        learning_rate=0.05,
-        num_leaves=127,
-        min_samples_leaf=5,
-        max_features=0.5,
-        smoothing=1,
-        patience=40,
-        refit_below=100_000,
+        learning_rate=0.05, num_leaves=96, min_samples_leaf=3, max_features=0.5, **_SLOW
     ),
-    "boosting_shallow": Boosting(num_leaves=5, max_rounds=5000, patience=60),
+    "boosting_shallow": Boosting(num_leaves=6, max_features=0.5, subsample=0.7, **_SLOW),
 }
 _FROM_SCIKIT_LEARN = ("neighbours", "extra_trees", "lasso", "neural_net")
 BUILT_IN = (*_OWN, *_FROM_SCIKIT_LEARN)
