@@ -68,10 +68,9 @@ def test_holm_multiplies_by_the_tests_left_and_never_falls():
     [
         ([1.0, 1.1, 0.9, 1.0, 1.05], "dear", "clear"),
         ([1.0, 0.2, 0.1, 1.2, 0.3], "dear", "probable"),
-        ([0.5, -0.25, 0.3, -0.1, 0.5], "dear", "probable"),  # 1.9%, and 0.82 standard errors
+        ([2.0, -1.0, 1.2, -0.4, 2.0], "dear", "probable"),  # 0.82 standard errors
         ([0.05, 0.06, 0.05, 0.04, 0.05], "cheap", "tie"),  # steady, but within the margin
-        ([1.0, -0.75, 0.5, -0.5, 0.75], "cheap", "tie"),  # 2%, but within the noise
-        ([2.0, -1.5, 1.0, -1.0, 1.5], "dear", "probable"),  # as noisy, but 4% is too much to give up
+        ([2.0, -1.5, 1.0, -1.0, 1.5], "cheap", "tie"),  # large, but within the noise
     ],
 )
 def test_a_dearer_candidate_must_earn_its_cost(gains, chosen, evidence):

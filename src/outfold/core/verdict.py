@@ -10,9 +10,8 @@ from outfold.core.paired import PairedDifference, holm, paired_difference
 
 Evidence = Literal["clear", "probable", "tie"]
 SIGNIFICANCE = 0.05
-# In simulation, a whole standard error with no cap gives up over 3% of the loss on small tables of classes.
-_STANDARD_ERRORS = 2 / 3
-_MOST_LOST_TO_NOISE = 0.03
+# A whole standard error gives up over 3% of the loss on small tables of classes, in simulation.
+_NOISE_ALLOWED = 2 / 3
 
 
 class Cost(NamedTuple):
@@ -52,9 +51,8 @@ class Contest:
         """Whether the gap is within the margin, or within the noise allowed."""
         if candidate == leader:
             return True
-        gap, loss = self.gain(leader, over=candidate), abs(self.means[leader])
-        noise = min(_STANDARD_ERRORS * gap.se, _MOST_LOST_TO_NOISE * loss)
-        return gap.mean <= max(self.margin * loss, noise)
+        gap = self.gain(leader, over=candidate)
+        return gap.mean <= max(self.margin * abs(self.means[leader]), _NOISE_ALLOWED * gap.se)
 
     def verdict(self, costs: Mapping[str, Cost], eligible: Collection[str], ship: str = "verdict") -> Verdict:
         """`ship` is "verdict", "leader" or a name. Among equal costs, the better score is preferred."""

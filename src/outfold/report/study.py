@@ -164,7 +164,7 @@ def _record(result: StudyResult) -> dict[str, str]:
         ),
         "Plan": f"{_folds(result)}, with {inner}",
         "Rule": f"The cheapest candidate within {100 * result.margin:g}% of the leader's loss, or within "
-        "two thirds of a corrected standard error and 3%",
+        "two thirds of a corrected standard error",
         "Fits": f"{base_fits * (result.kind == 'compare')}{fits.meta:,} fits of weights or orders",
         "Seed": str(result.settings.get("seed", "")),
         "Fingerprints": f"data {result.data_fingerprint}, plan {plan.fingerprint}",
