@@ -20,7 +20,7 @@ _STOPPING_SHARE = 0.15
 _FEWEST_ROWS_TO_STOP = 40
 _ROUNDS_WITHOUT_STOPPING = 50
 _ROUNDS_BETWEEN_CHECKS = 5
-_LEAST_GAIN = 3e-4
+_STOPPING_TOLERANCE = 3e-4
 
 
 @cache
@@ -108,7 +108,7 @@ class Boosting(BuiltIn):
             "min_data_in_leaf": leaf_rows,
             "min_data_per_group": 2 * leaf_rows,
             "min_data_in_bin": 1,
-            # These two spare the splits of rows that are already fitted, which cost time and gain nothing.
+            # These two spare the splits of rows that are already fitted, which cost time and gain little.
             "min_sum_hessian_in_leaf": 0.1,
             "min_gain_to_split": self.min_gain,
             "max_bin": int(np.clip(n_rows // 10, 63, 255)),
@@ -138,7 +138,7 @@ class Boosting(BuiltIn):
             booster.update()
             if done % _ROUNDS_BETWEEN_CHECKS == 0 or done == 1:
                 loss = booster.eval_valid()[0][2]
-                if loss < best_loss * (1 - _LEAST_GAIN):
+                if loss < best_loss * (1 - _STOPPING_TOLERANCE):
                     best_loss, best_round = loss, done
                 elif done - best_round >= self.patience:
                     break
