@@ -10,7 +10,7 @@ import pytest
 from outfold import limits
 from outfold.errors import InputError
 from outfold.schemas.table import FileSettings, TableSettings
-from outfold.tables import delimited, sources
+from outfold.tables import delimited, fields, sources
 from outfold.tables.encoding import Encoding
 from outfold.tables.loading import load_table
 from outfold.tables.reading import read_chunks, read_frame
@@ -177,6 +177,8 @@ def test_carried_columns_come_untouched(saved):
 
 def test_a_later_chunk_settles_the_date_order_of_the_first(saved, monkeypatch):
     monkeypatch.setattr(sources, "_CHUNK_CELLS", 1000)
+    monkeypatch.setattr(delimited, "_HEAD_BYTES", 10_000)
+    monkeypatch.setattr(fields, "_SLICE_BYTES", 100_000)
     encoding = Encoding.learn(pd.DataFrame({"day": ["01/31/2024"]}))
     path = saved("day\n" + "01/02/2024\n" * 100_000 + "13/02/2024\n")
     chunks = [features for features, _ in read_chunks(path, FileSettings(), encoding, [])]

@@ -51,8 +51,10 @@ class Levels:
 def merge_cases(cells: Distinct) -> Distinct:
     """Spell yes, Yes, YES and `yes.` as the commonest of them. Codes such as Aa, aa and hId stay apart."""
     keys = cells.texts.str.lower().str.rstrip(".")
-    keys = keys.mask(wide := keys.str.contains("[^ -~]"), keys[wide].str.normalize("NFKC"))
-    if keys.is_unique:
+    if not (narrow := keys.str.isascii()).all():
+        keys = keys.where(narrow, keys[~narrow].str.normalize("NFKC"))
+    # Texts in one case have keys as distinct as themselves, which spares hashing a million identifiers.
+    if (keys == cells.texts).all() or (keys.str.upper() == cells.texts).all() or keys.is_unique:
         return cells
     texts = cells.texts[keys.duplicated(keep=False) & ((keys.str.len() > 2) | (keys == "no"))]
     plain = (

@@ -4,10 +4,12 @@ Throughout this package a column's index holds its rows' positions among the dat
 """
 
 import unicodedata
+from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from outfold.core.arrays import AnyArray, BoolArray, IntArray
 from outfold.errors import cell
@@ -15,6 +17,7 @@ from outfold.tables.names import shortened
 
 Column: TypeAlias = "pd.Series[Any]"
 
+_BLOCK_ROWS = 1 << 15
 _SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
 BLANKS = frozenset({"", "?", "NA", "N/A", "n/a", "NaN", "nan", "NaT", "NULL", "null", "<NA>", "\\N"}).union(
     _SPREADSHEET_ERRORS
@@ -107,8 +110,41 @@ def sample_of(column: Column) -> Column:
     )
 
 
+def blocks(values: AnyArray) -> Iterator[AnyArray]:
+    """Cut a long array so that what is computed from it stays in the cache, and a search can stop early."""
+    return (values[start : start + _BLOCK_ROWS] for start in range(0, len(values), _BLOCK_ROWS))
+
+
 def is_text(column: Column) -> bool:
     return column.dtype == object or isinstance(column.dtype, pd.StringDtype)
+
+
+def cast_text(texts: pa.Array | pa.ChunkedArray, kind: pa.DataType) -> AnyArray | None:
+    """Convert every cell as it stands, if all allow it."""
+    try:
+        # Arrow words an error for every bad cell, so a column of words must fail on a few of them.
+        texts[:200].cast(kind)
+        return np.asarray(texts.cast(kind).to_numpy(zero_copy_only=False))
+    except pa.ArrowInvalid:
+        return None
+
+
+def holds(column: Column, characters: str) -> bool:
+    """Whether any cell has one of these ASCII characters. The joined bytes mostly rule it out at once."""
+    texts = column.astype("str")
+    joined = map(_joined_bytes, pa.chunked_array(pa.array(texts)).chunks)
+    if not any(byte in data for data in joined for byte in characters.encode()):
+        return False
+    # Arrow may keep bytes under a null.
+    return bool(texts.str.contains(f"[{characters}]").any())
+
+
+def _joined_bytes(texts: pa.LargeStringArray) -> bytes:
+    if not len(texts):
+        return b""
+    _, offsets, data = texts.buffers()
+    first, last = np.frombuffer(offsets, np.int64)[[texts.offset, texts.offset + len(texts)]]
+    return bytes(data[first:last])
 
 
 def rows_named(column: Column, where: BoolArray) -> str:

@@ -8,8 +8,8 @@ import pandas as pd
 
 from outfold.errors import InputError
 from outfold.tables.categories import merge_cases
-from outfold.tables.cells import Column, culprit, distinct, is_text, native, sample_of
-from outfold.tables.dates import look_like_dates, parse_dates
+from outfold.tables.cells import BLANKS, PLACEHOLDERS, Column, culprit, distinct, is_text, native, sample_of
+from outfold.tables.dates import DATE_WORDS, look_like_dates, parse_dates
 from outfold.tables.dialect import ANY_NUMBER, Dialect, Spelling, bare_numbers
 from outfold.tables.numbers import Parsed, all_whole, has_leading_zeros, parse_numbers, plain_numbers
 
@@ -18,6 +18,8 @@ Kind = Literal["number", "category", "date"]
 # A scale such as 1, 2, 3, 4+ is a category. With more values than this, the words are the mistake.
 _MOST_STEPS = 12
 _NEARLY_ALL = 0.9
+# How the dates, numbers and blanks that begin with a letter begin.
+_MORE_THAN_WORDS = {text[:3].lower() for text in (*DATE_WORDS, *BLANKS, *PLACEHOLDERS, "inf")}
 _WITH_UNIT = re.compile(r"[-+]?\d[\d.,]* ?([^\d\s.,][^\d]{0,9})")
 
 
@@ -52,7 +54,7 @@ def infer(column: Column, dialect: Dialect) -> Typed:
             spoiled=bool(nearly_all)
             and (kind == "date" or not all_whole(read) or len(set(read)) > _MOST_STEPS),
         )
-    if kind == "number" and all_whole(parsed.values) and has_leading_zeros(column):
+    if kind == "number" and has_leading_zeros(column, parsed):
         return as_category(column)
     return Typed(kind, pd.Series(parsed.values, column.index, name=column.name, copy=False), parsed.spelling)
 
@@ -66,6 +68,11 @@ def infer_feature(column: Column, dialect: Dialect) -> Typed:
 
 
 def as_category(column: Column) -> Typed:
+    if isinstance(column.dtype, pd.StringDtype):
+        # Levels that need no tidying spare the rows their codes, which are half of the work.
+        levels = distinct(pd.Series(column.unique()))
+        if levels.untouched and merge_cases(levels) is levels:
+            return Typed("category", column, levels=tuple(levels.texts.tolist()))
     cells = distinct(column)
     merged = merge_cases(cells)
     return Typed(
@@ -110,6 +117,10 @@ def _with_unit_doubt(category: Typed) -> Typed:
     return category._replace(doubt=f"{where}, which is a number with a unit", spoiled=True)
 
 
+def _is_word(value: object) -> bool:
+    return isinstance(value, str) and value[:1].isalpha() and value[:3].lower() not in _MORE_THAN_WORDS
+
+
 def _likely_kind(column: Column) -> Kind:
     """Judge by most cells of a sample. Parsing then checks every cell."""
     if column.dtype.kind == "M" or isinstance(column.dtype, pd.PeriodDtype):
@@ -117,6 +128,8 @@ def _likely_kind(column: Column) -> Kind:
     if not is_text(column):
         return "number" if column.dtype.kind in "iufm" else "category"
     sample = sample_of(column)
+    if 2 * sum(map(_is_word, sample.tolist())) > len(sample):
+        return "category"
     if (numbers := plain_numbers(sample)) is not None and not np.isnan(numbers).all():
         return "number"
     cells = distinct(sample).without_placeholders()

@@ -4,19 +4,25 @@ import re
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from outfold.core.arrays import AnyArray, FloatArray
 from outfold.errors import InputError
-from outfold.tables.cells import Column, culprit, distinct
+from outfold.tables.cells import Column, blocks, cast_text, culprit, distinct
 from outfold.tables.dialect import DAY_AND_MONTH, Dialect, Spelling
 from outfold.tables.numbers import Parsed
 
 STAMP = np.dtype("datetime64[us]")
+_DAY_TICKS = 86_400_000_000
 ISO_DATE = r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:?\d\d)?)?"
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_WEEKDAYS = "mon|tue|wed|thu|fri|sat|sun"
+DATE_WORDS = f"{_MONTHS}|{_WEEKDAYS}".split("|")
+
+_MONTH = rf"(?:{_MONTHS})[a-z]*\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_WEEKDAY = rf"(?:(?:{_WEEKDAYS})[a-z]*,? )?"
 _CLOCK = r"(?:,? |t)\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?)?"
 _CALENDAR = (
     rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])|\d\d?/(?:19|20)\d\d|{DAY_AND_MONTH}"
@@ -37,6 +43,12 @@ def parse_dates(column: Column, dialect: Dialect, known: Spelling | None = None)
         column = pd.Series(column.dt.to_timestamp())
     if column.dtype.kind == "M":
         return Parsed(_stamps(column), np.zeros(len(column), dtype=bool))
+    # The fast path: ISO 8601 without a zone.
+    if (
+        isinstance(column.dtype, pd.StringDtype)
+        and (plain := cast_text(pa.array(column), pa.timestamp("us"))) is not None
+    ):
+        return Parsed(plain, np.zeros(len(column), dtype=bool))
     cells = distinct(column).without_placeholders()
     texts, spelling = cells.texts, None
     if texts.str.fullmatch(ISO_DATE).all():
@@ -66,25 +78,31 @@ def parse_dates(column: Column, dialect: Dialect, known: Spelling | None = None)
 
 def date_part(stamps: AnyArray, part: str) -> FloatArray:
     """Return days since 1970, the month from 1, the weekday from Monday as 0, or the fractional hour."""
-    days = stamps.astype("datetime64[D]")
+    days = stamps.view(np.int64) // _DAY_TICKS
     values: AnyArray
     if part == "timestamp":
-        values = stamps.view(np.int64) / 86_400e6
+        values = stamps.view(np.int64) / _DAY_TICKS
     elif part == "month":
-        values = days.astype("datetime64[M]").view(np.int64) % 12 + 1
+        values = days.view("datetime64[D]").astype("datetime64[M]").view(np.int64) % 12 + 1
     elif part == "weekday":
-        values = (days.view(np.int64) + 3) % 7
+        values = (days + 3) % 7
     else:
-        values = (stamps - days).view(np.int64) / 3_600e6
-    return np.where(np.isnat(stamps), np.nan, values)
+        values = (stamps.view(np.int64) - days * _DAY_TICKS) / 3_600e6
+    values = values.astype(np.float64, copy=False)
+    values[np.isnat(stamps)] = np.nan
+    return values
 
 
 def varying_parts(stamps: AnyArray) -> tuple[str, ...]:
-    stamps = pd.unique(stamps)
-    stamps = stamps[~np.isnat(stamps)]
-    parts = [part for part in ("month", "weekday", "hour") if len(stamps) and np.ptp(date_part(stamps, part))]
+    if (blank := np.isnat(stamps)).any():
+        stamps = stamps[~blank]
+    parts = [
+        part
+        for part in ("month", "weekday", "hour")
+        if any((date_part(some, part) != date_part(stamps[:1], part)).any() for some in blocks(stamps))
+    ]
     # The weekday on which a month begins is noise.
-    monthly = (stamps == stamps.astype("datetime64[M]")).all()
+    monthly = all((some == some.astype("datetime64[M]")).all() for some in blocks(stamps))
     return ("timestamp", *(part for part in parts if not (monthly and part == "weekday")))
 
 

@@ -1,22 +1,23 @@
-"""CSV and its relatives, read as text. Types come later, from the cells."""
+"""CSV and its relatives, as they are laid out. Types come later, from the cells."""
 
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import IO
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.csv
 from bs4.dammit import UnicodeDammit
 
 from outfold.errors import InputError, cell
 from outfold.schemas.table import FileSettings
+from outfold.tables.cells import holds, is_text
 from outfold.tables.compression import is_compressed, open_bytes
+from outfold.tables.fields import Layout, padded_chunks, plain_chunks
 from outfold.tables.header import EMPTY_FILE, HEAD_ROWS, find_header, usual_width
+from outfold.tables.numbers import plainly_fractions
 
 # In a tie the comma loses, since it also turns up inside numbers and text.
 _SEPARATORS = "\t;|,"
@@ -38,98 +39,52 @@ class DelimitedFile:
         if not whole:
             # Cut before an ASCII byte at an even place, which splits no character.
             head = head[: next((end for end in range(len(head) - 2, 0, -2) if head[end] < 128), 0)]
-        self.charset = (
+        charset = (
             settings.encoding or UnicodeDammit(head, user_encodings=_CHARSETS).original_encoding or "utf-8"
         )
-        text = head.decode(self.charset).removeprefix("\ufeff")
-        lines = list(islice(io.StringIO(text, newline=""), HEAD_ROWS + (settings.header_row or 0)))
+        text = io.TextIOWrapper(io.BytesIO(head), charset, newline="")
+        lines = [
+            text.readline().removeprefix("\ufeff"),
+            *islice(text, HEAD_ROWS + (settings.header_row or 0) - 1),
+        ]
         if not whole and len(lines) > 1:
             lines.pop()
         self.separator = _separator(lines)
         rows, starts = _split(lines, self.separator)
         skipped, self.names = find_header(rows, starts[:-1], settings.header_row)
-        self._skipped_lines = starts[skipped] - 1
+        n_skipped = starts[skipped] - 1
+        self._layout = Layout(charset, self.separator, len(self.names), n_skipped, len(head))
         self._padded = any(
             line.count(self.separator) == line.count(f"{self.separator} ") > 0
-            for line in lines[self._skipped_lines :][:1]
+            for line in lines[n_skipped:][:1]
         )
-        self._no_data = whole and len(lines) < HEAD_ROWS and not "".join(lines[self._skipped_lines :]).strip()
+        self._no_data = whole and len(lines) < HEAD_ROWS and not "".join(lines[n_skipped:]).strip()
+        self._first_rows = [row for row in rows[skipped:] if len(row) == len(self.names)]
         self.least_rows = 0
         if not whole and not is_compressed(path):
             # Half of the estimate, since later rows may be longer.
             self.least_rows = head.count(b"\n") * path.stat().st_size // len(head) // 2
 
-    def chunks(self, n_rows: int) -> Iterator[pd.DataFrame]:
-        """Yield at least `n_rows` rows at a time, with columns numbered from 0."""
+    def chunks(self, n_rows: int, as_numbers: Collection[int] = ()) -> Iterator[pd.DataFrame]:
+        """Yield at least `n_rows` rows at a time, with columns numbered from 0.
+
+        Columns in `as_numbers` that begin with plain fractions come as numbers, and never become text.
+        """
         if self._no_data:
             return
-        with open_bytes(self.path, "r") as stream:
-            for chunk in (self._padded_chunks if self._padded else self._plain_chunks)(stream, n_rows):
-                self._refuse_swallowed_rows(chunk)
-                yield chunk
-
-    def _plain_chunks(self, stream: IO[bytes], n_rows: int) -> Iterator[pd.DataFrame]:
-        fields = [str(place) for place in range(len(self.names))]
-        ragged: list[InputError] = []
-
-        def on_ragged_row(row: pa.csv.InvalidRow) -> str:
-            if not row.text.replace(self.separator, "").strip():
-                return "skip"
-            ragged.append(self._ragged(row.text, row.actual_columns))
-            return "error"
-
-        batches: list[pa.RecordBatch] = []
-        try:
-            for batch in pa.csv.open_csv(
-                stream,
-                pa.csv.ReadOptions(
-                    column_names=fields,
-                    skip_rows=self._skipped_lines,
-                    encoding=self.charset,
-                    use_threads=False,
-                ),
-                pa.csv.ParseOptions(
-                    delimiter=self.separator, newlines_in_values=True, invalid_row_handler=on_ragged_row
-                ),
-                pa.csv.ConvertOptions(
-                    column_types=dict.fromkeys(fields, pa.large_string()),
-                    null_values=[""],
-                    strings_can_be_null=True,
-                ),
-            ):
-                batches.append(batch)
-                if sum(map(len, batches)) >= n_rows:
-                    yield pa.Table.from_batches(batches).to_pandas(use_threads=False)
-                    batches = []
-        except pa.ArrowInvalid as error:
-            if ragged:
-                raise ragged[0] from None
-            if "UTF8" in str(error):
-                raise UnicodeError from error
-            raise
-        if batches:
-            yield pa.Table.from_batches(batches).to_pandas(use_threads=False)
-
-    def _padded_chunks(self, stream: IO[bytes], n_rows: int) -> Iterator[pd.DataFrame]:
-        """Read a file with a space after each separator, where Arrow would miss the quotes."""
-        lines = islice(io.TextIOWrapper(stream, self.charset, newline=""), self._skipped_lines, None)
-        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
-        while rows := list(islice(filter(any, reader), n_rows)):
-            for row in rows:
-                if len(row) != len(self.names):
-                    raise self._ragged(self.separator.join(row), len(row))
-            chunk = pd.DataFrame(rows, dtype="str")
-            yield chunk.mask(chunk == "")
-
-    def _ragged(self, text: str, n_fields: int) -> InputError:
-        return InputError(
-            f"The row {cell(text)} should have {len(self.names)} fields like the header, but has {n_fields}. "
-            f"Delete it if it is a note, or check its quotes and its {self.separator!r} separators."
+        numbers = (
+            place for place in as_numbers if plainly_fractions([row[place] for row in self._first_rows])
         )
+        layout = replace(self._layout, numbers=frozenset(numbers))
+        for chunk in (padded_chunks if self._padded else plain_chunks)(self.path, layout, n_rows):
+            self._refuse_swallowed_rows(chunk)
+            yield chunk
 
     def _refuse_swallowed_rows(self, chunk: pd.DataFrame) -> None:
         """A quote left open in the last column takes in the rows below, and the field count still fits."""
         last = chunk.iloc[:, -1]
+        if not (is_text(last) and holds(last, "\n")):
+            return
         for text in last[last.str.contains("\n", regex=False)]:
             separators = [line.count(self.separator) for line in text.splitlines()[1:]]
             # Prose has line breaks and commas too, but seldom so evenly.

@@ -64,11 +64,12 @@ def _decimal_of(column: Column) -> str | None:
 
 
 def _date_order_of(column: Column) -> str | None:
-    dates = column[column.astype("str").str.match(rf"\s*{DAY_AND_MONTH}\b")].astype("str")
-    if 2 * len(dates) <= column.count():
+    cells = distinct(column)
+    counts = cells.counts() * cells.texts.str.match(rf"{DAY_AND_MONTH}\b").to_numpy()
+    if 2 * counts.sum() <= cells.counts().sum():
         return None
-    day_first = dates.str.match(rf"\s*{_ABOVE_TWELVE}\D").sum()
-    month_first = dates.str.match(rf"\s*\d+\D+{_ABOVE_TWELVE}\D").sum()
+    day_first = counts[cells.texts.str.match(rf"{_ABOVE_TWELVE}\D")].sum()
+    month_first = counts[cells.texts.str.match(rf"\d+\D+{_ABOVE_TWELVE}\D")].sum()
     return None if not day_first + month_first else "day-first" if day_first >= month_first else "month-first"
 
 
@@ -83,6 +84,8 @@ class Dialect:
     settings: FileSettings = field(default_factory=FileSettings)
     semicolons: bool = False
     """Semicolons go with decimal commas often enough that 1.234 may be a thousand and more."""
+    points: bool = False
+    """Whether columns that are no longer text showed decimal points."""
     _answers: dict[tuple[Judge, object], str | None] = field(default_factory=dict)
 
     def decimal(self, name: object) -> str | None:
@@ -98,5 +101,7 @@ class Dialect:
                 columns = (column for key, column in chunk.items() if name in (None, key) and is_text(column))
                 if shown := {judge(column) for column in columns} - {None}:
                     break
+            if self.points and (judge, name) == (_decimal_of, None):
+                shown.add("point")
             self._answers[judge, name] = shown.pop() if len(shown) == 1 else None
         return self._answers[judge, name]

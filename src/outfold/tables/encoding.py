@@ -13,7 +13,7 @@ import pandas as pd
 from outfold.core.arrays import FloatArray
 from outfold.core.features import UNSEEN, Feature
 from outfold.tables.categories import Levels
-from outfold.tables.cells import BLANKS, Column, distinct, tidy_text
+from outfold.tables.cells import BLANKS, Column, blocks, distinct, tidy_text
 from outfold.tables.columns import Kind, Typed, convert, infer_feature
 from outfold.tables.dates import ISO_DATE, STAMP, date_part, varying_parts
 from outfold.tables.dialect import Dialect, Spelling
@@ -45,7 +45,7 @@ class ColumnType:
         values = column.values.to_numpy()
         if column.kind == "date":
             return cls(name, "date", parts=varying_parts(values), spelling=column.spelling)
-        shares = np.fmax.reduce(values, initial=0) <= _LARGEST_SHARE
+        shares = not any((some > _LARGEST_SHARE).any() for some in blocks(values))
         takes_percent = bool(shares or (column.spelling and column.spelling.percent))
         return cls(name, "number", spelling=column.spelling, takes_percent=takes_percent)
 

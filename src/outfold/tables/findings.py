@@ -13,6 +13,7 @@ from outfold.tables.columns import Typed
 from outfold.tables.names import listed, shortened
 from outfold.tables.screening import named_like_identifier
 from outfold.tables.table import Table
+from outfold.tables.threads import side_by_side
 
 _SAMPLE_ROWS = 3000
 _LEAK_SHARE_LEFT = 0.025
@@ -23,12 +24,8 @@ _SERIALS = (25_569, 55_000)  # 1970 to 2050
 
 
 def findings(table: Table, columns: Mapping[str, Typed]) -> list[Notice]:
-    return [
-        *_leaks(table),
-        *_duplicates(table),
-        *_doubtful_classes(table),
-        *_doubtful_columns(table, columns),
-    ]
+    checks = [_leaks(table), _duplicates(table), _doubtful_classes(table), _doubtful_columns(table, columns)]
+    return [notice for found in side_by_side(list, checks, len(table.target)) for notice in found]
 
 
 def _leaks(table: Table) -> Iterator[Notice]:
@@ -80,11 +77,12 @@ def _duplicates(table: Table) -> Iterator[Notice]:
     # Numbers hash fastest, and tell the most rows apart.
     names = sorted(table.frame.columns, key=lambda name: table.frame[name].dtype.kind != "f")
     for done, name in enumerate(names, start=1):
-        column = table.frame[name]
-        hashes = hashes * np.uint64(1_000_003) + pd.util.hash_pandas_object(column, index=False).to_numpy()
+        hashes *= np.uint64(1_000_003)
+        hashes += pd.util.hash_pandas_object(table.frame[name], index=False).to_numpy()
         # More columns can only tell more rows apart, so most tables are cleared after a few.
         if done in (1, 4, 16, table.frame.shape[1]):
-            n_copies = int(np.count_nonzero(np.diff(np.sort(hashes)) == 0))
+            ordered = np.sort(hashes)
+            n_copies = int(np.count_nonzero(ordered[1:] == ordered[:-1]))
             if n_copies < _MANY_DUPLICATES * n_rows:
                 return
     text = (

@@ -17,7 +17,7 @@ _FIGURE = re.compile(r"[-+−($€£ ]*[.,]?\d[-+\d.,:/'\seETZ]*[%$€£)]*|-?in
 
 def usual_width(rows: Sequence[Row]) -> tuple[int, int]:
     """Return the commonest number of fields, the larger in a tie, and how many rows have it."""
-    widths = Counter(len(row) for row in rows if _filled(row))
+    widths = Counter(len(row) for row in rows if any(map(str.strip, row)))
     return max(widths.items(), key=lambda item: (item[1], item[0]), default=(0, 0))
 
 
@@ -40,7 +40,7 @@ def find_header(rows: Sequence[Row], lines: Sequence[int], header_row: int | Non
 
 
 def _filled(row: Row) -> int:
-    return sum(bool(text.strip()) for text in row)
+    return sum(map(bool, map(str.strip, row)))
 
 
 def _aligned(header: Row, data: Sequence[Row]) -> list[str]:

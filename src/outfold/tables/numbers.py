@@ -1,6 +1,7 @@
 """Numbers from text, as spreadsheets and people write them."""
 
 import re
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 
 from outfold.core.arrays import AnyArray, BoolArray, FloatArray
 from outfold.errors import InputError
-from outfold.tables.cells import BLANKS, Column, culprit, distinct, is_text
+from outfold.tables.cells import BLANKS, Column, blocks, cast_text, culprit, distinct, holds, is_text
 from outfold.tables.dialect import (
     ANY_NUMBER,
     EITHER_MARK,
@@ -24,6 +25,7 @@ from outfold.tables.dialect import (
 _INFINITY = r"(?i)[-+]?inf(?:inity)?"
 _FRACTION = re.compile(r"[-+]?\d*\.\d+(?:[eE][-+]?\d+)?")
 _DECIMAL_POINTS = Spelling(r"[^,]*", "point")
+_DECIMAL_COMMAS = Spelling(r"[-+\d,]+", "comma")
 
 
 class Parsed(NamedTuple):
@@ -36,24 +38,48 @@ class Parsed(NamedTuple):
 
 def parse_numbers(column: Column, dialect: Dialect, known: Spelling | None = None) -> Parsed:
     """Read a column as float64. `known` is the spelling that training met."""
-    values = plain_numbers(column)
-    if values is None:
-        return _written_numbers(column, dialect, known)
-    return Parsed(values, np.zeros(len(values), dtype=bool), None if all_whole(values) else _DECIMAL_POINTS)
+    none_failed = np.zeros(len(column), dtype=bool)
+    if (values := plain_numbers(column)) is not None:
+        return Parsed(values, none_failed, None if all_whole(values) else _DECIMAL_POINTS)
+    if (values := _plain_with_commas(column)) is not None:
+        return Parsed(values, none_failed, _DECIMAL_COMMAS)
+    return _written_numbers(column, dialect, known)
 
 
 def all_whole(values: FloatArray) -> bool:
-    return not any((np.floor(part) < part).any() for part in (values[:100], values))
+    return not any((np.floor(part) < part).any() for part in blocks(values))
 
 
-def has_leading_zeros(column: Column) -> bool:
-    """Whether a column of whole numbers holds codes, such as 00501."""
-    if not is_text(column):
+def has_leading_zeros(column: Column, parsed: Parsed) -> bool:
+    """Whether whole numbers are codes, such as 00501."""
+    if not is_text(column) or (parsed.spelling and not all_whole(parsed.values)):
         return False
     text = pa.array(column.astype("str"))
+    lengths = pc.binary_length(text)
+    # No cell is padded if all together are as short as can be. 1e9 and inf are shorter still.
+    if not holds(column, "eEfF") and pc.sum(lengths).as_py() == _least_characters(parsed.values):
+        return False
     # Only text that sorts below 1 and has a second character can be such a code.
-    suspects = text.filter(pc.and_(pc.less(text, "1"), pc.greater(pc.binary_length(text), 1)))
+    suspects = text.filter(pc.and_(pc.less(text, "1"), pc.greater(lengths, 1)))
     return bool(pc.any(pc.match_substring_regex(suspects, r"^\s*0\d+\s*$")).as_py())
+
+
+def _least_characters(whole: FloatArray) -> int:
+    """Count the minus signs, and the digits up to the 16 that a float is sure to keep."""
+    n_signs = np.count_nonzero(whole < 0)
+    sizes = np.abs(whole) if n_signs else whole
+    reaching = (np.count_nonzero(sizes >= least) for least in (0, *10.0 ** np.arange(1, 16)))
+    return int(n_signs + sum(takewhile(bool, reaching)))
+
+
+def plainly_fractions(texts: list[str]) -> bool:
+    """Whether cells are numbers as they stand, and one of them settles that points set off decimals."""
+    values = cast_text(pa.array(filter(None, texts), pa.string()), pa.float64())
+    return values is not None and not all_whole(values) and any(map(_settles_point, texts))
+
+
+def _settles_point(text: str) -> bool:
+    return bool(_FRACTION.fullmatch(text)) and not re.fullmatch(EITHER_MARK, text)
 
 
 def refuse_infinity(column: Column, values: FloatArray) -> None:
@@ -65,6 +91,9 @@ def refuse_infinity(column: Column, values: FloatArray) -> None:
 
 def plain_numbers(column: Column) -> FloatArray | None:
     """The fast path: real numbers, or text that is a number as it stands and in only one way."""
+    if column.dtype == pd.ArrowDtype(pa.float64()):
+        # Without nulls the pieces are joined by plain copies, in a third of the time.
+        return np.asarray(pa.array(column).fill_null(np.nan))
     if column.dtype.kind in "biuf":
         return column.to_numpy(dtype=np.float64, na_value=np.nan)
     if column.dtype.kind == "m":
@@ -72,23 +101,36 @@ def plain_numbers(column: Column) -> FloatArray | None:
     if not isinstance(column.dtype, pd.StringDtype):
         return None
     head = column.iloc[:200].dropna().tolist()
-    values = _cast(column) if BLANKS.isdisjoint(head) else None
-    if values is None:
-        values = _cast(column.mask(column.isin(BLANKS)))
-    if values is None or any(
-        _FRACTION.fullmatch(text) and not re.fullmatch(EITHER_MARK, text) for text in head
-    ):
+    values = _cast(pa.array(column), head)
+    if values is None or any(map(_settles_point, head)):
         return values
-    return None if column.str.contains(".", regex=False).any() else values
+    return None if holds(column, ".") else values
 
 
-def _cast(texts: Column) -> FloatArray | None:
-    try:
-        # Arrow words an error for every bad cell, so a column of words must fail on a few of them.
-        pa.array(texts.iloc[:200]).cast(pa.float64())
-        return np.asarray(pa.array(texts).cast(pa.float64()).to_numpy(zero_copy_only=False))
-    except pa.ArrowInvalid:
+def _plain_with_commas(column: Column) -> FloatArray | None:
+    """The fast path for 12,5: no points anywhere, and an early cell that cannot be thousands."""
+    if not isinstance(column.dtype, pd.StringDtype):
         return None
+    head = column.iloc[:200].dropna().tolist()
+    if not any(_settles_point(text.replace(",", ".")) for text in head) or holds(column, "."):
+        return None
+    # Replacing in the joined bytes is many times as fast as replacing cell by cell.
+    texts = pa.concat_arrays(pa.chunked_array(pa.array(column)).chunks)
+    nulls, offsets, data = texts.buffers()
+    pointed = pa.py_buffer(bytes(data).replace(b",", b"."))
+    return _cast(pa.Array.from_buffers(texts.type, len(texts), [nulls, offsets, pointed]), head)
+
+
+def _cast(texts: pa.Array | pa.ChunkedArray, head: list[str]) -> FloatArray | None:
+    if BLANKS.isdisjoint(head) and (values := cast_text(texts, pa.float64())) is not None:
+        return values
+    if cast_text(_without_blanks(texts[:200]), pa.float64()) is None:
+        return None
+    return cast_text(_without_blanks(texts), pa.float64())
+
+
+def _without_blanks(texts: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    return pc.if_else(pc.is_in(texts, pa.array(BLANKS)), None, texts)
 
 
 def _written_numbers(column: Column, dialect: Dialect, known: Spelling | None) -> Parsed:

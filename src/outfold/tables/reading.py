@@ -9,16 +9,17 @@ from outfold.tables.columns import infer
 from outfold.tables.encoding import Encoding
 from outfold.tables.names import find_column
 from outfold.tables.sources import RawTable, Source, real_columns
+from outfold.tables.threads import side_by_side
 
 
 def read_frame(source: Source, settings: FileSettings) -> pd.DataFrame:
     """Return every column as float64, timestamps or text. A column that mixes them stays text."""
     raw = RawTable(source, settings)
-    cells = raw.whole()
+    cells = raw.whole(as_numbers=raw.names)
     dialect = raw.dialect(cells)
-    return pd.DataFrame(
-        {name: infer(cells[name], dialect).values for name in real_columns(cells)}, copy=False
-    )
+    columns = {name: cells[name] for name in real_columns(cells)}
+    typed = side_by_side(lambda column: infer(column, dialect).values, columns.values(), len(cells))
+    return pd.DataFrame(dict(zip(columns, typed, strict=True)), copy=False)
 
 
 def read_chunks(

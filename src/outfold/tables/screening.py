@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
+from outfold.core.arrays import FloatArray
 from outfold.schemas.notice import Notice
 from outfold.tables.columns import Typed
 from outfold.tables.names import is_unnamed, listed
@@ -66,12 +67,16 @@ def _is_identifier(name: str, column: Typed) -> bool:
     named = named_like_identifier(name)
     if column.kind == "number" and not ((named or is_unnamed(name)) and all_whole(values.to_numpy())):
         return False
-    # Sorting numbers is several times as fast as hashing them.
-    n_distinct = len(column.levels) or 1 + np.count_nonzero(np.diff(np.sort(values.to_numpy())) > 0)
-    share = int(n_distinct) / len(values)
+    share = (len(column.levels) or _n_distinct(values.to_numpy())) / len(values)
     if len(values) < _LEAST_ROWS:
         return share == 1 and (named or is_unnamed(name))
     return share > (0.4 if named else 0.9)
+
+
+def _n_distinct(numbers: FloatArray) -> int:
+    """Sorting is several times as fast as hashing, and row numbers come sorted."""
+    ordered = numbers if (numbers[1:] >= numbers[:-1]).all() else np.sort(numbers)
+    return 1 + int(np.count_nonzero(ordered[1:] > ordered[:-1]))
 
 
 def _counts_rows(column: Typed) -> bool:

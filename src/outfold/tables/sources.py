@@ -5,8 +5,9 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Protocol, TypeAlias
 
@@ -21,9 +22,11 @@ from outfold.tables.cells import is_text
 from outfold.tables.compression import PARQUET, format_suffix
 from outfold.tables.delimited import DelimitedFile
 from outfold.tables.dialect import Dialect
+from outfold.tables.fields import NotANumberError
 from outfold.tables.names import is_unnamed, tidy_names
 
 Source: TypeAlias = str | Path | pd.DataFrame
+_Reader: TypeAlias = Callable[[int], Iterator[pd.DataFrame]]
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _OTHER_FORMATS = (".json", ".jsonl", ".xml", ".html", ".pkl", ".pickle", ".feather", ".arrow", ".npy", ".pdf")
@@ -78,13 +81,38 @@ class RawTable:
         _check_size(0, len(self.names))
 
     def dialect(self, whole: pd.DataFrame | None = None) -> Dialect:
-        semicolons = isinstance(self._cells, DelimitedFile) and self._cells.separator == ";"
-        return Dialect(self.chunks if whole is None else lambda: [whole], self._settings, semicolons)
+        dialect = Dialect(self.chunks if whole is None else lambda: [whole], self._settings)
+        if isinstance(self._cells, DelimitedFile):
+            dialect.semicolons = self._cells.separator == ";"
+            dialect.points = whole is not None and any(dtype.kind == "f" for dtype in whole.dtypes)
+        return dialect
 
-    def chunks(self, scale: int = 1) -> Iterator[pd.DataFrame]:
+    def chunks(self) -> Iterator[pd.DataFrame]:
+        return self._named(self._cells.chunks, _CHUNK_CELLS)
+
+    def whole(self, as_numbers: Collection[str] = ()) -> pd.DataFrame:
+        """Read every row, within the limits. `as_numbers` names the columns whose text is not needed."""
+        _check_size(self._cells.least_rows, len(self.names))
+        if isinstance(self._cells, _Frame) and self._cells.least_rows:
+            return self._cells.frame.set_axis(self.names, axis="columns").reset_index(drop=True)
+        if isinstance(self._cells, DelimitedFile) and self._settings.decimal != "comma":
+            places = [place for place, name in enumerate(self.names) if name in as_numbers]
+            # One cell that is no plain number has the file read again, to be judged and quoted as text.
+            with suppress(NotANumberError):
+                return self._joined(partial(self._cells.chunks, as_numbers=places))
+        return self._joined(self._cells.chunks)
+
+    def _joined(self, read: _Reader) -> pd.DataFrame:
+        chunks = []
+        for chunk in self._named(read, 16 * _CHUNK_CELLS):
+            _check_size(chunk.index[-1] + 1, len(self.names))
+            chunks.append(chunk)
+        return pd.concat(chunks, ignore_index=True)
+
+    def _named(self, read: _Reader, n_cells: int) -> Iterator[pd.DataFrame]:
         n_rows, last = 0, None
         with self._explained():
-            for chunk in self._cells.chunks(max(1000, scale * _CHUNK_CELLS // max(len(self.names), 1))):
+            for chunk in read(max(1000, n_cells // max(len(self.names), 1))):
                 if self._typed_by_hand:
                     chunk = _without_empty_rows(chunk)
                 if len(chunk):
@@ -97,17 +125,6 @@ class RawTable:
             raise InputError(f"{self._label} has column names but no rows. Export the table again.")
         if self._typed_by_hand:
             _refuse_totals(last)
-
-    def whole(self) -> pd.DataFrame:
-        """Read every row, within the limits."""
-        _check_size(self._cells.least_rows, len(self.names))
-        if isinstance(self._cells, _Frame) and self._cells.least_rows:
-            return self._cells.frame.set_axis(self.names, axis="columns").reset_index(drop=True)
-        chunks = []
-        for chunk in self.chunks(scale=16):
-            _check_size(chunk.index[-1] + 1, len(self.names))
-            chunks.append(chunk)
-        return pd.concat(chunks, ignore_index=True)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -172,7 +189,9 @@ def _check_size(n_rows: int, n_columns: int) -> None:
 
 def _without_empty_rows(chunk: pd.DataFrame) -> pd.DataFrame:
     empty = np.arange(len(chunk))
-    for _, column in chunk.items():
+    # Numbers first, since they need no search for spaces.
+    for place in np.argsort([dtype.kind != "f" for dtype in chunk.dtypes], kind="stable"):
+        column = chunk.iloc[:, place]
         cells = column if len(empty) == len(chunk) else column.iloc[empty]
         blank = cells.isna()
         empty = empty[blank | cells.astype("str").str.isspace() if is_text(cells) else blank]

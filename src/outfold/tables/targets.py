@@ -11,7 +11,7 @@ from outfold.errors import InputError, cell
 from outfold.schemas.table import Task
 from outfold.tables.categories import Levels
 from outfold.tables.cells import Column, culprit, distinct, is_text, native, tidy_text
-from outfold.tables.columns import convert, infer
+from outfold.tables.columns import Typed, convert, infer
 from outfold.tables.dialect import Dialect
 from outfold.tables.names import shortened
 from outfold.tables.numbers import all_whole, refuse_infinity
@@ -19,18 +19,23 @@ from outfold.tables.numbers import all_whole, refuse_infinity
 _HANDFUL = 10
 
 
-def blank_targets(column: Column, task: Task | None, dialect: Dialect) -> BoolArray:
-    """Among numbers a dash or `None` is a blank too, unless the numbers are said to be classes."""
-    if task != "classification" and (typed := infer(column, dialect)).kind == "number":
+def blank_targets(column: Column, typed: Typed | None) -> BoolArray:
+    """Among numbers a dash or `None` is a blank too. `typed` is None where numbers are said to be classes."""
+    if typed and typed.kind == "number":
         return typed.values.isna().to_numpy()
     return distinct(column).codes < 0
 
 
-def learn_target(column: Column, task: Task | None, dialect: Dialect) -> tuple[AnyArray, tuple[Any, ...]]:
-    """Return the target and its sorted classes, none for regression. The column holds no blanks."""
+def learn_target(
+    column: Column, task: Task | None, dialect: Dialect, typed: Typed | None
+) -> tuple[AnyArray, tuple[Any, ...]]:
+    """Return the target and its sorted classes, none for regression.
+
+    The column holds no blanks. `typed` is the column as `infer` reads it, if that is at hand.
+    """
     declared = isinstance(column.dtype, pd.CategoricalDtype)
     column = native(column)
-    typed = infer(column, dialect)
+    typed = typed if typed and not declared else infer(column, dialect)
     if typed.kind == "date" and task != "classification":
         raise InputError(f"The target {column.name!r} holds dates. Predict a number, such as days elapsed.")
     if typed.spoiled and task is None and not declared:
