@@ -187,10 +187,16 @@ def test_a_clean_table_gets_no_notice_even_when_sorted_by_target(shop):
         ({"colour": cycle("red", "Red", "blue")}, "merged_cases", "'colour'"),
         ({"shop_id": cycle(4, 5, 6)}, "possible_groups", "'shop_id'"),
         ({"due date": cycle(45_000, 45_100, 45_300)}, "serial_dates", "'due date'"),
+        ({"paid": cycle(45_000, None, 45_300)}, "serial_dates", "'paid'"),
     ],
 )
 def test_a_doubt_is_said(shop, changes, code, words):
     assert words in notices(load(shop.assign(**changes)))[code].text
+
+
+@pytest.mark.parametrize("pay", [cycle(45_000, 45_100, 52_000), cycle(45_000, 45_100.5)])
+def test_amounts_are_not_taken_for_day_numbers(shop, pay):
+    assert "serial_dates" not in notices(load(shop.assign(pay=pay)))
 
 
 def test_duplicated_rows_are_counted(shop):

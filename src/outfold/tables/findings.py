@@ -6,11 +6,13 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from outfold.core.arrays import AnyArray, IntArray
+from outfold.core.arrays import AnyArray, FloatArray, IntArray
 from outfold.errors import cell
 from outfold.schemas.notice import Notice
+from outfold.tables.cells import blocks
 from outfold.tables.columns import Typed
 from outfold.tables.names import listed, shortened
+from outfold.tables.numbers import all_whole
 from outfold.tables.screening import named_like_identifier
 from outfold.tables.table import Table
 from outfold.tables.threads import side_by_side
@@ -21,6 +23,7 @@ _MANY_DUPLICATES = 0.05
 _RARE_ROWS = 10
 _DATE_NAME = re.compile(r"(?i)date|day\b")
 _SERIALS = (25_569, 55_000)  # 1970 to 2050
+_RECENT_SERIALS = (36_526, 49_309)  # 2000 to 2034
 
 
 def findings(table: Table, columns: Mapping[str, Typed]) -> list[Notice]:
@@ -112,14 +115,23 @@ def _doubtful_classes(table: Table) -> Iterator[Notice]:
         yield Notice(code="similar_classes", text=text)
 
 
+def _like_day_numbers(name: str, values: FloatArray) -> bool:
+    """Without a telling name the sign must be stronger: whole numbers, all of them recent days."""
+    named = _DATE_NAME.search(name)
+    first, last = _SERIALS if named else _RECENT_SERIALS
+    if any(((some < first) | (some > last)).any() for some in blocks(values)):
+        return False
+    return bool(named) or all_whole(values)
+
+
 def _doubtful_columns(table: Table, columns: Mapping[str, Typed]) -> Iterator[Notice]:
     for name, column in columns.items():
         if column.doubt:
             yield Notice(code="mixed_column", text=f"{column.doubt}, so the column is read as categories.")
-        elif column.kind == "number" and _DATE_NAME.search(name) and column.values.between(*_SERIALS).all():
+        elif column.kind == "number" and _like_day_numbers(name, column.values.to_numpy()):
             text = (
-                f"{name!r} looks like a spreadsheet's day numbers, and is read as numbers. Format the cells "
-                "as dates to add the month and the weekday."
+                f"{name!r} looks like a spreadsheet's day numbers, and is read as numbers. If they are "
+                "dates, format the cells as dates to add the month and the weekday."
             )
             yield Notice(code="serial_dates", text=text)
     if merged := [name for name, column in columns.items() if column.merged_cases]:
