@@ -1,5 +1,6 @@
 """However a table was saved, it reads as the clean one does or stops with the cause."""
 
+import io
 import subprocess
 import sys
 
@@ -173,6 +174,11 @@ def test_carried_columns_come_untouched(saved):
     )
     assert carried["id"].tolist() == ["007", "NA", "1.50"]
     np.testing.assert_array_equal(features["x"], [1, np.nan, 3])
+
+
+def test_arrow_backed_text_settles_its_own_date_order():
+    frame = pd.read_csv(io.StringIO("day\n01/02/2024\n13/02/2024\n"), dtype_backend="pyarrow")
+    assert read_frame(frame, FileSettings()).day[0] == pd.Timestamp("2024-02-01")
 
 
 def test_a_later_chunk_settles_the_date_order_of_the_first(saved, monkeypatch):

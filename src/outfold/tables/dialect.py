@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from outfold.schemas.table import FileSettings
-from outfold.tables.cells import Column, distinct, is_text, sample_of
+from outfold.tables.cells import Column, distinct, is_text, native, sample_of
 
 _DIGITS = {
     "point": r"(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?|\.\d+",
@@ -98,8 +98,8 @@ class Dialect:
         if (judge, name) not in self._answers:
             shown: set[str | None] = set()
             for chunk in self.chunks():
-                columns = (column for key, column in chunk.items() if name in (None, key) and is_text(column))
-                if shown := {judge(column) for column in columns} - {None}:
+                columns = (native(column) for key, column in chunk.items() if name in (None, key))
+                if shown := {judge(column) for column in columns if is_text(column)} - {None}:
                     break
             if self.points and (judge, name) == (_decimal_of, None):
                 shown.add("point")
