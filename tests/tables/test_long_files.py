@@ -109,6 +109,12 @@ def test_fractions_in_one_column_settle_the_comma_in_another(saved):
         read_frame(saved("cost," + text.replace("\n2", '\n"2,5",2')), FileSettings())
 
 
+@pytest.mark.parametrize("last", ["2024-03-06", "NA"])
+def test_an_hour_without_minutes_reads_alike_beside_a_blank(last):
+    frame = pd.DataFrame({"day": ["2024-03-04", "2024-03-04", "2024-03-05T10", last]})
+    assert read_frame(frame, FileSettings()).day[2] == pd.Timestamp(2024, 3, 5, 10)
+
+
 def test_a_date_part_that_varies_only_late_is_a_feature():
     days = pd.Series(["2024-03-05 00:00"] * 100_000 + ["2024-03-05 09:30"])
     table = load_table(pd.DataFrame({"day": days, "y": np.arange(len(days)) / 8}), TableSettings(target="y"))
