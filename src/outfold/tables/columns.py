@@ -73,7 +73,10 @@ def as_category(column: Column) -> Typed:
         levels = distinct(pd.Series(column.unique()))
         if levels.untouched and merge_cases(levels) is levels:
             return Typed("category", column, levels=tuple(levels.texts.tolist()))
-    cells = distinct(column)
+        # `unique` and `factorize` both go by first appearance, so the levels need not be tidied again.
+        cells = levels._replace(codes=levels.codes[pd.factorize(column, use_na_sentinel=False)[0]])
+    else:
+        cells = distinct(column)
     merged = merge_cases(cells)
     return Typed(
         "category",
